@@ -1,0 +1,26 @@
+# Each target first installs what it needs and cannot find. See docs/contributing.md.
+.PHONY: help run dev test lint release sqlx bench
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-8s %s\n", $$1, $$2 }' Makefile
+
+run: ## Build, and start the console with demo data (ARGS=--open opens a browser)
+	@scripts/run $(ARGS)
+
+dev: ## The same, rebuilding whenever a file changes
+	@scripts/dev $(ARGS)
+
+test: ## Run every check and every test
+	@scripts/test
+
+lint: ## Check formatting and lints only
+	@scripts/lint
+
+release: ## Build an optimised server and its site into target/dist
+	@scripts/release
+
+sqlx: ## Regenerate .sqlx after changing a query or a migration
+	@scripts/sqlx write
+
+bench: ## Measure decisions a second on a release build
+	@scripts/bench/run
