@@ -1,0 +1,113 @@
+//! A cap on how often an agent calls a tool.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::input::{At, Input};
+use crate::words::counted;
+use crate::{Email, LimitId, Target, word_enum};
+
+const MAX_APPROVERS: usize = 100;
+
+word_enum!(CapWindow { Conversation = "conversation", Hour = "hour", Day = "day" });
+
+impl CapWindow {
+    pub fn phrase(self) -> &'static str {
+        match self {
+            Self::Conversation => "per conversation",
+            Self::Hour => "an hour",
+            Self::Day => "a day",
+        }
+    }
+}
+
+word_enum!(
+    /// What happens to a call past the cap.
+    Action { Block = "block", Ask = "ask" }
+);
+
+impl Action {
+    pub fn phrase(self) -> &'static str {
+        match self {
+            Self::Block => "stop",
+            Self::Ask => "ask a person",
+        }
+    }
+}
+
+/// Who answers a cap's held calls in place of the agent's owners. Admins always may.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub enum Approvers {
+    #[serde(rename = "admins")]
+    Admins,
+    #[serde(untagged)]
+    People(Vec<Email>),
+}
+
+impl Input for Approvers {
+    fn read(value: &Value, at: At) -> Option<Self> {
+        match value {
+            Value::String(word) if word == "admins" => Some(Self::Admins),
+            Value::Array(people) if !people.is_empty() => {
+                at.list(value, MAX_APPROVERS, Email::read).map(Self::People)
+            }
+            _ => at.check(Err("Expected \"admins\", or a list of one or more email addresses.")),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct CallCap {
+    pub id: LimitId,
+    pub target: Target,
+    pub window: CapWindow,
+    pub limit: i64,
+    pub action: Action,
+    /// Refuse calls that name no conversation, rather than let them pass uncounted.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub require_session: bool,
+    /// On the organization's asking caps only.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub approvers: Option<Approvers>,
+}
+
+impl CallCap {
+    pub fn new(id: LimitId, target: Target, window: CapWindow, limit: i64, action: Action) -> Self {
+        Self { id, target, window, limit, action, require_session: false, approvers: None }
+    }
+
+    /// "20 calls to stripe/refund an hour"
+    pub fn allowance(&self) -> String {
+        format!("{} to {} {}", counted(self.limit, "call"), self.target, self.window.phrase())
+    }
+
+    /// "At most 20 calls to stripe/refund an hour, then stop"
+    pub fn sentence(&self) -> String {
+        format!("At most {}, then {}", self.allowance(), self.action.phrase())
+    }
+}
+
+impl Input for CallCap {
+    fn read(value: &Value, at: At) -> Option<Self> {
+        at.object(value, |fields| {
+            let (id, target) = (fields.required("id"), fields.required("target"));
+            let (window, limit) = (fields.required("window"), fields.required("limit"));
+            let action = fields.required("action");
+            let require_session = fields.optional("require_session").unwrap_or(false);
+            let approvers = fields.optional("approvers");
+            if require_session && window.is_some_and(|window| window != CapWindow::Conversation) {
+                fields.reject(
+                    "require_session",
+                    "INVALID",
+                    "Only a cap per conversation needs a conversation.",
+                );
+            }
+            if approvers.is_some() && action == Some(Action::Block) {
+                fields.reject("approvers", "INVALID", "A cap that stops calls asks nobody.");
+            }
+            Some(Self { require_session, approvers, ..Self::new(id?, target?, window?, limit?, action?) })
+        })
+    }
+}

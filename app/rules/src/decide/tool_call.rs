@@ -1,0 +1,157 @@
+//! A tool call's way through replay, credit, approval and caps.
+
+use std::ops::Deref;
+
+use super::{Asker, Checks};
+use crate::arguments::hash_part;
+use crate::conversation::{self, Conversation};
+use crate::credit::{self, Credit};
+use crate::ledger::Ledger;
+use crate::replay::{self, Replay, Seen};
+use crate::tally::{self, Traffic};
+use crate::words::grouped;
+use crate::{Approval, ApprovalStatus, Approver, Code, Decision, HoldReason, ToolCall, held_call};
+
+pub(crate) struct Call<'a> {
+    asker: Asker<'a>,
+    pub asked: &'a ToolCall,
+    /// A digest of all that makes two calls the same, but for the tool.
+    pub context: String,
+}
+
+impl<'a> Deref for Call<'a> {
+    type Target = Asker<'a>;
+
+    fn deref(&self) -> &Asker<'a> {
+        &self.asker
+    }
+}
+
+impl<'a> Call<'a> {
+    pub fn new(asker: Asker<'a>, asked: &'a ToolCall) -> Self {
+        let mut hasher = blake3::Hasher::new();
+        for part in [
+            Some(asker.agent.id.as_str()),
+            asker.caller.person.as_ref().map(|person| person.as_str()),
+            asker.tenant.map(|tenant| tenant.as_str()),
+            asker.session.map(|session| session.as_str()),
+        ] {
+            hash_part(&mut hasher, b's', part.unwrap_or_default().as_bytes());
+        }
+        let context = hasher.update(asked.arguments.digest()).finalize().to_string();
+        Self { asker, asked, context }
+    }
+
+    /// Equal for the same call, and for no other.
+    pub fn fingerprint(&self) -> String {
+        blake3::Hasher::new()
+            .update(self.context.as_bytes())
+            .update(self.asked.tool.canonical().as_bytes())
+            .finalize()
+            .to_string()
+    }
+}
+
+pub(super) fn decide(call: &Call, ledger: &mut Ledger) -> Decision {
+    let mut checks = Checks::for_any_request(call, ledger);
+    match replay::look_up(ledger, call) {
+        Seen::New => {}
+        Seen::Again(earlier) => return replayed(call, checks, earlier, ledger),
+        Seen::OnAnotherCall => {
+            return Decision::refuse(
+                call.id,
+                Code::CallMismatch,
+                "That call_id was just used for a different call.",
+            );
+        }
+    }
+
+    let credit = credit::find(ledger, call);
+    let Credit { paid_as, mut approved_by, .. } = credit.clone().unwrap_or_default();
+    checks.add_caps(call.policy, call.agent, (&call.asked.tool, &paid_as), call.session, ledger);
+
+    let found = match held_call::find(ledger, call) {
+        Ok(found) => found,
+        Err(mismatch) => return *mismatch,
+    };
+    // An action that has paid its way owes nothing to an approval that a twin of it has open.
+    let has_paid = credit.is_some() && unanswered(call, &checks, &approved_by).is_empty();
+    let approval = found.filter(|approval| {
+        let named = call.asked.approval_id.is_some();
+        !has_paid || (named && approval.status != ApprovalStatus::Released)
+    });
+    if let Some(ended) = approval.as_ref().and_then(|approval| held_call::ended(call.id, approval)) {
+        return ended;
+    }
+
+    if let Some(refusal) = checks.refusal(call.id, ledger.now) {
+        let approved = approval.filter(|approval| approval.status == ApprovalStatus::Approved);
+        if let Some(approved) = approved.filter(|_| refusal.code == Some(Code::CallCapExceeded)) {
+            let blocked =
+                Approval { status: ApprovalStatus::Blocked, stopped_by: refusal.limit.clone(), ..approved };
+            held_call::save(ledger, blocked, None);
+        }
+        return refusal;
+    }
+
+    match &approval {
+        Some(pending) if pending.status == ApprovalStatus::Pending => {
+            return held_call::waiting(call.id, pending);
+        }
+        Some(approved) => approved_by.extend_from_slice(&approved.approved_by),
+        None => {}
+    }
+    let reasons = unanswered(call, &checks, &approved_by);
+    if !reasons.is_empty() {
+        return held_call::hold(ledger, call, reasons, &paid_as, approval);
+    }
+
+    if let Some(item) = tally::call_item(&call.asked.tool, &paid_as)
+        && let Err(refusal) = record(call, item, &checks, ledger)
+    {
+        return *refusal;
+    }
+    credit::pass(ledger, call, credit, approved_by);
+    replay::note(ledger, call, None);
+    let mut decision = checks.take(call.id, ledger);
+    if let Some(approved) = approval {
+        decision.approval = Some(approved.link());
+        decision.message.extend(approved.note.iter().map(|note| format!(" The approver's note: {note}")));
+        held_call::save(ledger, Approval { status: ApprovalStatus::Released, ..approved }, None);
+    }
+    decision
+}
+
+/// Rate limits apply again; caps do not.
+fn replayed(call: &Call, checks: Checks, earlier: Replay, ledger: &mut Ledger) -> Decision {
+    checks.refusal(call.id, ledger.now).unwrap_or_else(|| {
+        replay::note(ledger, call, Some(earlier));
+        Decision { replayed: true, ..checks.take(call.id, ledger) }
+    })
+}
+
+/// The reasons to hold the call that none of its approvers may answer.
+fn unanswered(call: &Call, checks: &Checks, approved_by: &[Approver]) -> Vec<HoldReason> {
+    let callers =
+        call.asked.hold.iter().map(|why| HoldReason { text: why.to_string(), limit: None, approvers: None });
+    let is_open = |reason: &HoldReason| !approved_by.iter().any(|approver| approver.may_answer(reason));
+    checks.asks().chain(callers).filter(is_open).collect()
+}
+
+/// Enters a call that runs in its conversation and the tallies.
+fn record(call: &Call, item: String, checks: &Checks, ledger: &mut Ledger) -> Result<(), Box<Decision>> {
+    if let Some(session) = call.session {
+        let key = conversation::key(&call.agent.id, session);
+        if Conversation::read(ledger, &key).is_some_and(|conversation| !conversation.has_room_for(&item)) {
+            let most = grouped(conversation::MAX_TOOLS as i64);
+            let message = format!("One conversation may use at most {most} different tools.");
+            return Err(Decision::refuse(call.id, Code::TooManyTools, message).into());
+        }
+        Conversation::count(ledger, key, item.clone());
+    }
+    for limit in checks.uncounted() {
+        ledger.tally(Traffic::Uncounted.scope(&call.agent.id), limit.tally_item(), 1);
+    }
+    ledger.tally(Traffic::Calls.scope(&call.agent.id), item, 1);
+    Ok(())
+}

@@ -1,0 +1,113 @@
+//! What an agent is told.
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use crate::{LimitId, Meter, TenantId, word_enum};
+
+word_enum!(Verdict { Allow = "allow", Block = "block", Ask = "ask" });
+
+word_enum!(
+    /// Why a request may not go ahead.
+    Code {
+        CallCapExceeded = "CALL_CAP_EXCEEDED",
+        CallCapAsk = "CALL_CAP_ASK",
+        Held = "HELD",
+        ApprovalDenied = "APPROVAL_DENIED",
+        ApprovalExpired = "APPROVAL_EXPIRED",
+        ApprovalUsed = "APPROVAL_USED",
+        TooManyPending = "TOO_MANY_PENDING",
+        TooManyTools = "TOO_MANY_TOOLS",
+        SessionRequired = "SESSION_REQUIRED",
+        AgentPaused = "AGENT_PAUSED",
+        TenantMismatch = "TENANT_MISMATCH",
+        CallMismatch = "CALL_MISMATCH",
+        AgentRateLimit = "AGENT_RATE_LIMIT",
+        KeyRateLimit = "KEY_RATE_LIMIT",
+        UserRateLimit = "USER_RATE_LIMIT",
+    }
+);
+
+impl Code {
+    pub fn http_status(self) -> u16 {
+        match self {
+            Self::CallMismatch => 409,
+            Self::AgentRateLimit | Self::KeyRateLimit | Self::UserRateLimit => 429,
+            _ => 403,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Decision {
+    pub decision: Verdict,
+    pub id: Uuid,
+    pub code: Option<Code>,
+    /// What happened and when to try again, in words for a model.
+    pub message: String,
+    pub limit_id: Option<LimitId>,
+    pub approval: Option<ApprovalLink>,
+    /// Caps per conversation that could not count this call, since it names none.
+    pub uncounted: Vec<LimitId>,
+    pub degraded: bool,
+    pub replayed: bool,
+    /// When the limit that refused has room again. Absent if waiting will not help.
+    pub retry_after_seconds: Option<i64>,
+    /// The limit that refused, or else the one with least room left.
+    #[serde(skip)]
+    pub limit: Option<Meter>,
+    /// The tenant that the request acted for.
+    #[serde(skip)]
+    pub tenant: Option<TenantId>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct ApprovalLink {
+    pub id: Uuid,
+    /// A path, until [`Decision::link_to`] names the console.
+    pub url: String,
+    pub expires_at: DateTime<Utc>,
+}
+
+impl Decision {
+    pub(crate) fn allow(id: Uuid) -> Self {
+        Self {
+            decision: Verdict::Allow,
+            id,
+            code: None,
+            message: "Allowed.".into(),
+            limit_id: None,
+            approval: None,
+            uncounted: Vec::new(),
+            degraded: false,
+            replayed: false,
+            retry_after_seconds: None,
+            limit: None,
+            tenant: None,
+        }
+    }
+
+    pub(crate) fn refuse(id: Uuid, code: Code, message: impl Into<String>) -> Self {
+        let decision =
+            if matches!(code, Code::CallCapAsk | Code::Held) { Verdict::Ask } else { Verdict::Block };
+        Self { decision, code: Some(code), message: message.into(), ..Self::allow(id) }
+    }
+
+    pub(crate) fn by_limit(self, limit: Option<Meter>) -> Self {
+        Self { limit_id: limit.as_ref().map(|limit| limit.id.clone()), limit, ..self }
+    }
+
+    pub fn is_allowed(&self) -> bool {
+        self.decision == Verdict::Allow
+    }
+
+    /// Makes the approval's link whole, given the console's public URL.
+    pub fn link_to(&mut self, console_url: &str) {
+        if let Some(approval) = &mut self.approval {
+            approval.url.insert_str(0, console_url.trim_end_matches('/'));
+        }
+    }
+}

@@ -1,0 +1,178 @@
+//! The state that rules read and change.
+//!
+//! Rules run over the [`Facts`] at hand. What they ask for and do not find is noted as [`Needs`], and
+//! the run is void: the store fetches those and runs them again. So the list of what a request
+//! touches is never written apart from the rule that touches it, and the two cannot disagree.
+
+use std::cell::RefCell;
+
+use chrono::TimeDelta;
+use foldhash::{HashMap, HashSet};
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use crate::conversation::Conversation;
+use crate::counter::Counter;
+use crate::credit::Credits;
+use crate::held_call::Desk;
+use crate::replay::Replay;
+use crate::tally::{Tally, TallyQuery};
+use crate::{Approval, Time, window};
+
+/// Names a cell: what is counted, and for whom.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Key {
+    pub series: String,
+    pub subject: String,
+}
+
+impl Key {
+    pub(crate) fn new(series: impl Into<String>, subject: impl Into<String>) -> Self {
+        Self { series: series.into(), subject: subject.into() }
+    }
+}
+
+/// A small piece of state. It carries its own deadlines, so sweeping it away changes no decision.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Cell(Contents);
+
+pub(crate) trait CellValue: Sized {
+    fn within(cell: &Cell) -> Option<&Self>;
+    fn into_cell(self) -> Cell;
+}
+
+macro_rules! cell_values {
+    ($($name:ident),+) => {
+        #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+        enum Contents { $($name($name)),+ }
+
+        $(impl CellValue for $name {
+            fn within(cell: &Cell) -> Option<&Self> {
+                if let Contents::$name(value) = &cell.0 { Some(value) } else { None }
+            }
+
+            fn into_cell(self) -> Cell {
+                Cell(Contents::$name(self))
+            }
+        })+
+    };
+}
+cell_values!(Counter, Conversation, Credits, Desk, Replay);
+
+/// What a store has fetched. `None` records that there is no such thing.
+#[derive(Debug, Default)]
+pub struct Facts {
+    pub cells: HashMap<Key, Option<Cell>>,
+    pub approvals: HashMap<Uuid, Option<Approval>>,
+    pub tallies: HashMap<TallyQuery, Vec<(String, i64)>>,
+}
+
+impl Facts {
+    /// Brings these facts up to date with effects that the store has committed.
+    pub fn absorb(&mut self, effects: Effects) {
+        self.cells.extend(effects.cells.into_iter().map(|(key, (cell, _))| (key, Some(cell))));
+        self.approvals.clear();
+        self.tallies.clear();
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Needs {
+    pub cells: HashSet<Key>,
+    pub approvals: HashSet<Uuid>,
+    pub tallies: HashSet<TallyQuery>,
+}
+
+/// What a store must write, all or nothing.
+#[derive(Debug, Default)]
+pub struct Effects {
+    /// Each with the time after which it may be swept away.
+    pub cells: HashMap<Key, (Cell, Time)>,
+    pub approvals: HashMap<Uuid, Approval>,
+    /// For the approvals that are new, the call's arguments as JSON.
+    pub held_arguments: HashMap<Uuid, String>,
+    /// Amounts to add.
+    pub tallies: HashMap<Tally, i64>,
+}
+
+/// One run of the rules at one moment. Each request sees the effects of those before it.
+pub struct Ledger<'a> {
+    pub now: Time,
+    facts: &'a Facts,
+    needs: RefCell<Needs>,
+    effects: Effects,
+}
+
+impl<'a> Ledger<'a> {
+    /// Runs `rules`, and gives their result and effects, or else what must be fetched first.
+    pub fn run<T>(
+        facts: &'a Facts,
+        now: Time,
+        rules: impl FnOnce(&mut Self) -> T,
+    ) -> Result<(T, Effects), Needs> {
+        let mut ledger = Self { now, facts, needs: RefCell::default(), effects: Effects::default() };
+        let result = rules(&mut ledger);
+        let needs = ledger.needs.into_inner();
+        let complete = needs.cells.is_empty() && needs.approvals.is_empty() && needs.tallies.is_empty();
+        if complete { Ok((result, ledger.effects)) } else { Err(needs) }
+    }
+
+    pub(crate) fn get<T: CellValue>(&self, key: &Key) -> Option<&T> {
+        if let Some((cell, _)) = self.effects.cells.get(key) {
+            return T::within(cell);
+        }
+        let fact = self.facts.cells.get(key);
+        if fact.is_none() {
+            self.needs.borrow_mut().cells.insert(key.clone());
+        }
+        T::within(fact?.as_ref()?)
+    }
+
+    /// False while the cell has yet to be fetched, when its absence says nothing.
+    pub(crate) fn knows(&self, key: &Key) -> bool {
+        self.facts.cells.contains_key(key)
+    }
+
+    pub(crate) fn put(&mut self, key: Key, value: impl CellValue, needed_until: Time) {
+        self.effects.cells.insert(key, (value.into_cell(), keep_until(needed_until)));
+    }
+
+    pub(crate) fn approval(&self, id: Uuid) -> Option<Approval> {
+        if let Some(approval) = self.effects.approvals.get(&id) {
+            return Some(approval.clone());
+        }
+        let fact = self.facts.approvals.get(&id);
+        if fact.is_none() {
+            self.needs.borrow_mut().approvals.insert(id);
+        }
+        Some(fact?.clone()?.as_of(self.now))
+    }
+
+    pub(crate) fn put_approval(&mut self, approval: Approval, arguments: Option<String>) {
+        self.effects.held_arguments.extend(arguments.map(|arguments| (approval.id, arguments)));
+        self.effects.approvals.insert(approval.id, approval);
+    }
+
+    /// The sum of the tallied items that `counts` picks.
+    pub(crate) fn tallied(&self, query: TallyQuery, counts: impl Fn(&str) -> bool) -> i64 {
+        let Some(stored) = self.facts.tallies.get(&query) else {
+            self.needs.borrow_mut().tallies.insert(query);
+            return 0;
+        };
+        let stored = stored.iter().map(|(item, amount)| (item, amount));
+        let fresh = self.effects.tallies.iter().filter(|(tally, _)| query.includes(tally));
+        let all = stored.chain(fresh.map(|(tally, amount)| (&tally.item, amount)));
+        all.filter(|(item, _)| counts(item)).fold(0, |sum, (_, amount)| sum.saturating_add(*amount))
+    }
+
+    pub(crate) fn tally(&mut self, scope: String, item: String, amount: i64) {
+        let total = self.effects.tallies.entry(Tally::new(scope, self.now, item)).or_default();
+        *total = total.saturating_add(amount);
+    }
+}
+
+/// Rounded up to a day, so that a busy cell keeps its place in a store's index.
+pub(crate) fn keep_until(needed_until: Time) -> Time {
+    window::floor(needed_until, TimeDelta::days(1)) + TimeDelta::days(1)
+}

@@ -1,0 +1,64 @@
+//! A store for the rules that keeps everything in memory.
+
+use foldhash::HashMap;
+use uuid::Uuid;
+
+use crate::ledger::{Cell, Facts, Key, Ledger};
+use crate::meter::{self, Busiest};
+use crate::tally::Tally;
+use crate::{Agent, Approval, Meter, Policy, Time};
+
+#[derive(Clone, Debug, Default)]
+pub struct Memory {
+    cells: HashMap<Key, (Cell, Time)>,
+    approvals: HashMap<Uuid, Approval>,
+    tallies: HashMap<Tally, i64>,
+}
+
+impl Memory {
+    /// Runs `rules` at `now`, and keeps their effects.
+    pub fn run<T>(&mut self, now: Time, mut rules: impl FnMut(&mut Ledger) -> T) -> T {
+        let mut facts = Facts::default();
+        let (result, effects) = loop {
+            let needs = match Ledger::run(&facts, now, &mut rules) {
+                Ok(done) => break done,
+                Err(needs) => needs,
+            };
+            for key in needs.cells {
+                let kept = self.cells.get(&key).filter(|(_, keep_until)| now < *keep_until);
+                facts.cells.insert(key, kept.map(|(cell, _)| cell.clone()));
+            }
+            facts
+                .approvals
+                .extend(needs.approvals.into_iter().map(|id| (id, self.approvals.get(&id).cloned())));
+            for query in needs.tallies {
+                let included = self.tallies.iter().filter(|(tally, _)| query.includes(tally));
+                let items = included.map(|(tally, amount)| (tally.item.clone(), *amount)).collect();
+                facts.tallies.insert(query, items);
+            }
+        };
+        self.cells.extend(effects.cells);
+        self.approvals.extend(effects.approvals);
+        for (tally, amount) in effects.tallies {
+            let total = self.tallies.entry(tally).or_default();
+            *total = total.saturating_add(amount);
+        }
+        result
+    }
+
+    pub fn approval(&self, id: Uuid, now: Time) -> Option<Approval> {
+        self.approvals.get(&id).map(|approval| approval.clone().as_of(now))
+    }
+
+    /// Every limit that applies to an agent, with its count.
+    pub fn meters(&mut self, policy: &Policy, agent: &Agent, now: Time) -> Vec<Meter> {
+        let mut meters = self.run(now, |ledger| meter::of_agent(policy, agent, ledger));
+        if let Some(busiest) = Busiest::new(policy, agent, now) {
+            let series = busiest.series();
+            for (key, (cell, _)) in self.cells.iter().filter(|(key, _)| key.series == series) {
+                busiest.offer(&key.subject, cell, &mut meters);
+            }
+        }
+        meters
+    }
+}
