@@ -1,0 +1,96 @@
+//! What people do. Each method of [`Admin`] checks the acting person's permission, and writes its
+//! audit entry in the same transaction as its change.
+
+mod actor;
+mod agent;
+mod agent_list;
+mod approval;
+mod audit;
+mod credential;
+mod failure;
+mod form;
+mod key;
+mod limits;
+mod link;
+mod live;
+mod org_activity;
+mod paging;
+mod password;
+mod pause;
+mod person;
+mod session;
+mod settings;
+mod token;
+
+use std::sync::Arc;
+
+use capstan_contract::Problem;
+use capstan_engine::Engine;
+use capstan_rules::{Policy, Time};
+use sqlx::PgPool;
+
+pub use self::actor::Actor;
+pub use self::failure::problem_of;
+pub use self::session::Session;
+
+type Result<T> = std::result::Result<T, Problem>;
+
+#[derive(Clone)]
+pub struct Admin(Arc<Shared>);
+
+struct Shared {
+    engine: Engine,
+    public_url: String,
+    hasher: password::Hasher,
+    audience: live::Audience,
+}
+
+impl Admin {
+    /// `public_url` is where people reach the console. Links and cookies follow it.
+    pub fn new(engine: Engine, public_url: &str) -> Self {
+        let public_url = public_url.trim_end_matches('/').to_owned();
+        Self(Arc::new(Shared {
+            engine,
+            public_url,
+            hasher: Default::default(),
+            audience: Default::default(),
+        }))
+    }
+
+    pub fn engine(&self) -> &Engine {
+        &self.0.engine
+    }
+
+    pub fn public_url(&self) -> &str {
+        &self.0.public_url
+    }
+
+    /// Succeeds if the database answers.
+    pub async fn ping(&self) -> Result<()> {
+        sqlx::query("SELECT 1").execute(self.pool()).await?;
+        Ok(())
+    }
+
+    /// Drops what has expired. Nothing depends on how often this runs.
+    pub async fn tick(&self) -> Result<()> {
+        let now = self.now();
+        // An expired token stays in its owner's list, to show why a script stopped working.
+        sqlx::query!("DELETE FROM credentials WHERE expires_at <= $1 AND kind <> 'token'", now)
+            .execute(self.pool())
+            .await?;
+        sqlx::query!("DELETE FROM password_attempts WHERE resets_at <= $1", now).execute(self.pool()).await?;
+        Ok(())
+    }
+
+    fn pool(&self) -> &PgPool {
+        self.engine().pool()
+    }
+
+    async fn policy(&self) -> Result<Arc<Policy>> {
+        self.engine().policy().await.map_err(failure::engine_failed)
+    }
+
+    fn now(&self) -> Time {
+        self.engine().now()
+    }
+}

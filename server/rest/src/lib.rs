@@ -1,0 +1,53 @@
+//! The HTTP API: `/api` for people, `/v1` for agents, and the probes.
+
+mod agents;
+mod approvals;
+mod authorize;
+mod browser;
+mod decision;
+mod extract;
+mod failure;
+mod keys;
+mod limits;
+mod live;
+mod openapi;
+mod organization;
+mod people;
+mod probes;
+mod session;
+
+use axum::Router;
+use axum::routing::any;
+use capstan_admin::Admin;
+use utoipa_axum::router::OpenApiRouter;
+
+pub use self::browser::protect;
+
+type Routes = OpenApiRouter<Admin>;
+
+/// Every route of the API. It has no fallback outside `/api` and `/v1`, so it merges with the console's.
+pub fn router(admin: Admin) -> Router {
+    let (for_people, people_document) = Routes::new()
+        .merge(session::routes())
+        .merge(people::routes())
+        .merge(organization::routes())
+        .merge(agents::routes())
+        .merge(keys::routes())
+        .merge(limits::routes())
+        .merge(approvals::routes())
+        .merge(live::routes())
+        .split_for_parts();
+    // These take no cookie, so they go without the browser's layers.
+    let (for_programs, programs_document) = authorize::routes().merge(probes::routes()).split_for_parts();
+    let document = openapi::document(people_document.merge_from(programs_document));
+
+    let for_people =
+        for_people.method_not_allowed_fallback(failure::no_such_method).with_state(admin.clone());
+    for_programs
+        .route("/api/openapi.json", openapi::serve(&document))
+        .method_not_allowed_fallback(failure::no_such_method)
+        .route("/api/{*unknown}", any(failure::no_such_route))
+        .route("/v1/{*unknown}", any(failure::no_such_route))
+        .with_state(admin.clone())
+        .merge(protect(for_people, admin).layer(browser::no_store()))
+}

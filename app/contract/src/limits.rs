@@ -1,0 +1,90 @@
+//! Limits documents as read back. A `PUT` ignores the read-only fields, so these can be sent as they are.
+
+use capstan_rules::lower_only::Finding;
+use capstan_rules::{AgentId, AgentLimits, LimitId, LimitKind, Meter, OrgLimits};
+use serde::{Deserialize, Serialize};
+
+use crate::Traffic;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct AgentLimitsView {
+    #[serde(flatten)]
+    pub limits: AgentLimits,
+    /// Read-only: the `ETag`, without its quotes.
+    pub version: i64,
+    /// Read-only: the organization's limits, which apply too.
+    pub org: OrgLimits,
+    /// Read-only: every limit that applies, with its count.
+    pub effective: Vec<Meter>,
+    /// Read-only: the agent's limits that the organization has since gone beneath.
+    pub superseded: Vec<Finding>,
+    /// Read-only: the agent's limits that can never be reached.
+    pub warnings: Vec<Finding>,
+}
+
+impl AgentLimitsView {
+    pub const READ_ONLY: [&str; 5] = ["version", "org", "effective", "superseded", "warnings"];
+}
+
+/// What an agent has done in the last 24 hours.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct AgentActivity {
+    /// By the quarter hour.
+    pub traffic: Traffic,
+    /// The tools it called, busiest first.
+    pub tools: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct OrgLimitsView {
+    #[serde(flatten)]
+    pub limits: OrgLimits,
+    /// Read-only: the `ETag`, without its quotes.
+    pub version: i64,
+    /// Read-only: the agents with limits of their own above these. Theirs stay, marked as superseded.
+    pub affected_agents: Vec<AffectedAgent>,
+}
+
+impl OrgLimitsView {
+    pub const READ_ONLY: [&str; 2] = ["version", "affected_agents"];
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct AffectedAgent {
+    pub id: AgentId,
+    pub name: String,
+    pub superseded: Vec<Finding>,
+}
+
+/// How the organization's limits are being used, among the agents that the reader may see.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct OrgActivity {
+    pub limits: Vec<OrgLimitUse>,
+    /// The tools called in the last 24 hours, busiest first.
+    pub tools: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct OrgLimitUse {
+    pub id: LimitId,
+    pub kind: LimitKind,
+    /// Up to five agents, keys or people, fullest first. Those at zero are left out.
+    pub fullest: Vec<Holder>,
+}
+
+/// An agent, key or person, with its count under one limit.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Holder {
+    /// The agent's name, the key's name or the person's email.
+    pub name: String,
+    /// The agent, or the key's agent. Null for a person.
+    pub agent_id: Option<AgentId>,
+    pub meter: Meter,
+}

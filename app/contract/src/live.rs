@@ -1,0 +1,53 @@
+//! The live stream, `GET /api/live`: server-sent events, each holding one `LiveEvent` as JSON.
+
+use capstan_rules::{AgentId, Meter};
+use serde::{Deserialize, Serialize};
+
+use crate::{OrgLimitUse, Traffic};
+
+/// What a stream carries beside the inbox and the policy version, which it always does.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
+#[serde(default, deny_unknown_fields)]
+pub struct Watch {
+    /// Send `agent` events for this agent.
+    pub agent: Option<String>,
+    /// Send `agents` events.
+    pub agents: bool,
+    /// Send `org` events.
+    pub org: bool,
+}
+
+/// Each kind is sent when the stream opens, and again whenever it changes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum LiveEvent {
+    /// The calls waiting for the reader. `revision` changes whenever that set does.
+    Inbox {
+        waiting: u64,
+        revision: String,
+    },
+    /// Changes whenever limits, agents, keys or pauses do.
+    Policy {
+        version: i64,
+    },
+    /// One agent's meters, and its last 24 hours by the quarter hour.
+    Agent {
+        id: AgentId,
+        effective: Vec<Meter>,
+        traffic: Traffic,
+    },
+    /// Every agent that the reader may see.
+    Agents(Vec<AgentPulse>),
+    Org(Vec<OrgLimitUse>),
+}
+
+/// The moving parts of a row in the list of agents.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct AgentPulse {
+    pub id: AgentId,
+    pub fullest: Option<Meter>,
+    pub traffic: Traffic,
+}

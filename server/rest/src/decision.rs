@@ -1,0 +1,88 @@
+//! A decision as an HTTP response.
+
+use axum::Json;
+use axum::http::header::{CONTENT_TYPE, RETRY_AFTER};
+use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
+use axum::response::{IntoResponse, Response};
+use capstan_contract::Problem;
+use capstan_rules::{Decision, Meter, Time};
+use serde::Serialize;
+
+use crate::failure::PROBLEM_JSON;
+
+/// The longest `Retry-After` that the OpenAI and Anthropic clients honour. Past it they retry at once.
+const LONGEST_RETRY_SECONDS: i64 = 60;
+
+const RATE_LIMIT: HeaderName = HeaderName::from_static("ratelimit");
+const RATE_LIMIT_POLICY: HeaderName = HeaderName::from_static("ratelimit-policy");
+const SHOULD_RETRY: HeaderName = HeaderName::from_static("x-should-retry");
+
+pub struct DecisionReply {
+    pub decision: Decision,
+    pub now: Time,
+}
+
+/// A decision that is also a problem document.
+#[derive(Serialize, utoipa::ToSchema)]
+pub struct Refusal {
+    #[serde(flatten)]
+    decision: Decision,
+    status: u16,
+    title: &'static str,
+    /// The same as `message`.
+    detail: String,
+}
+
+impl IntoResponse for DecisionReply {
+    fn into_response(self) -> Response {
+        let Self { mut decision, now } = self;
+        let (limit, wait) = (decision.limit.take(), decision.retry_after_seconds);
+        let mut response = match decision.code.map(|code| code.http_status()) {
+            None => Json(decision).into_response(),
+            Some(status) => refusal(decision, status),
+        };
+        if let Some(limit) = limit {
+            describe_limit(response.headers_mut(), &limit, wait, now);
+        }
+        response
+    }
+}
+
+fn refusal(decision: Decision, status: u16) -> Response {
+    let wait = decision.retry_after_seconds;
+    let body =
+        Refusal { status, title: Problem::title_of(status), detail: decision.message.clone(), decision };
+    let status = StatusCode::from_u16(status).unwrap_or(StatusCode::FORBIDDEN);
+    let mut response = (status, [(CONTENT_TYPE, PROBLEM_JSON)], Json(body)).into_response();
+
+    // Every 429 has a `Retry-After`, even under a limit of 0, which waiting does not lift.
+    let hopeless = (status == StatusCode::TOO_MANY_REQUESTS).then_some(LONGEST_RETRY_SECONDS);
+    if let Some(seconds) = wait.or(hopeless) {
+        response.headers_mut().insert(RETRY_AFTER, seconds.into());
+    }
+    if wait.is_none_or(|seconds| seconds > LONGEST_RETRY_SECONDS) {
+        response.headers_mut().insert(SHOULD_RETRY, HeaderValue::from_static("false"));
+    }
+    response
+}
+
+/// The IETF `RateLimit` and `RateLimit-Policy` fields.
+fn describe_limit(headers: &mut HeaderMap, limit: &Meter, wait: Option<i64>, now: Time) {
+    // A structured field's string is ASCII, and its integers have at most 15 digits.
+    let name = limit.id.as_str().replace(|c: char| !c.is_ascii() || c == '"' || c == '\\', "?");
+    let integer = |number: i64| number.min(999_999_999_999_999);
+    let until_reset = limit.resets_at.map(|reset| ((reset - now).num_milliseconds().max(0) + 999) / 1000);
+
+    for (header, (key, count), (time_key, seconds)) in [
+        (RATE_LIMIT, ("r", limit.remaining()), ("t", wait.or(until_reset))),
+        (RATE_LIMIT_POLICY, ("q", limit.limit), ("w", limit.window_seconds)),
+    ] {
+        let value = match seconds {
+            Some(seconds) => format!("\"{name}\";{key}={};{time_key}={seconds}", integer(count)),
+            None => format!("\"{name}\";{key}={}", integer(count)),
+        };
+        if let Ok(value) = HeaderValue::try_from(value) {
+            headers.insert(header, value);
+        }
+    }
+}

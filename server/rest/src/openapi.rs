@@ -1,0 +1,50 @@
+//! The OpenAPI document, generated from the routes.
+
+use axum::Json;
+use axum::routing::{MethodRouter, get};
+use capstan_admin::Admin;
+use capstan_contract::Problem;
+use utoipa::OpenApi as _;
+use utoipa::openapi::security::{HttpAuthScheme, HttpBuilder, SecurityScheme};
+use utoipa::openapi::{Content, OpenApi, Ref, ResponseBuilder};
+
+use crate::failure::PROBLEM_JSON;
+
+#[derive(utoipa::OpenApi)]
+#[openapi(
+    info(title = "Capstan", description = "Limits and approvals for AI agents."),
+    components(schemas(Problem)),
+    security(("personal_token" = [])),
+)]
+struct Outline;
+
+pub fn document(routes: OpenApi) -> OpenApi {
+    let mut document = Outline::openapi().merge_from(routes);
+    let bearer = |description: &str| {
+        SecurityScheme::Http(
+            HttpBuilder::new().scheme(HttpAuthScheme::Bearer).description(Some(description)).build(),
+        )
+    };
+    let components = document.components.get_or_insert_default();
+    components
+        .add_security_scheme("personal_token", bearer("A person's token, from `capstan token create`."));
+    components.add_security_scheme("runtime_key", bearer("One of an agent's keys."));
+
+    let problem = ResponseBuilder::new()
+        .description("A problem document.")
+        .content(PROBLEM_JSON, Content::new(Some(Ref::from_schema_name("Problem"))))
+        .build();
+    for path in document.paths.paths.values_mut() {
+        for operation in
+            [&mut path.get, &mut path.put, &mut path.post, &mut path.delete].into_iter().flatten()
+        {
+            operation.responses.responses.insert("default".to_owned(), problem.clone().into());
+        }
+    }
+    document
+}
+
+pub fn serve(document: &OpenApi) -> MethodRouter<Admin> {
+    let document = std::sync::Arc::new(document.clone());
+    get(async move || Json(document))
+}
