@@ -36,8 +36,7 @@ CREATE TABLE approvals (
     -- The rest repeats parts of `state`, for the inbox to search by.
     agent_id   text NOT NULL,
     status     text NOT NULL,
-    for_owners boolean NOT NULL,
-    approvers  text[]  NOT NULL,
+    approvers  text[] NOT NULL,
     expires_at timestamptz NOT NULL
 );
 CREATE INDEX ON approvals (expires_at) WHERE status = 'pending';
@@ -53,6 +52,7 @@ CREATE TABLE calls (
     size        bigint,
     -- Identical refusals within a minute share a record.
     repeats     integer NOT NULL,
+    replayed    boolean NOT NULL,
     agent_id    text COLLATE "C" NOT NULL,
     person      text,
     tenant      text,

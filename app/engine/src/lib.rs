@@ -1,0 +1,98 @@
+//! Enforces limits exactly, on Postgres, across any number of processes.
+//!
+//! Requests queue in front of one writer, which decides all that are waiting, commits their effects
+//! together, and only then answers. The rules are in `capstan-rules`; this crate only stores.
+
+mod approvals;
+mod authorize;
+mod clock;
+mod error;
+mod meters;
+mod policy_change;
+mod queue;
+mod secret;
+mod snapshot;
+mod store;
+mod traffic;
+mod upkeep;
+mod waiters;
+mod writer;
+
+use std::sync::Arc;
+
+use capstan_rules::{Policy, Time};
+use sqlx::PgPool;
+use sqlx::migrate::Migrator;
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+pub use self::approvals::{ApprovalFilter, EarlierCall, HeldCall, Statuses};
+pub use self::clock::Clock;
+pub use self::error::{Error, Result};
+pub use self::meters::KeyMeter;
+pub use self::policy_change::PolicyChange;
+use self::queue::Queue;
+pub use self::secret::Secret;
+use self::snapshot::Snapshots;
+pub use self::traffic::TrafficSeries;
+use self::waiters::Waiters;
+use self::writer::Writer;
+
+pub static MIGRATOR: Migrator = sqlx::migrate!("../../migrations");
+
+/// A handle on the engine. Its tasks end when the last handle is dropped, or the pool is closed.
+#[derive(Clone)]
+pub struct Engine {
+    node: Arc<Node>,
+    _tasks: Arc<DropGuard>,
+}
+
+/// What the handles and the tasks share.
+struct Node {
+    pool: PgPool,
+    clock: Clock,
+    snapshots: Snapshots,
+    queue: Queue,
+    waiters: Waiters,
+}
+
+impl Engine {
+    /// The database must have been brought up to date with [`MIGRATOR`].
+    pub async fn start(pool: PgPool, clock: Clock) -> Result<Self> {
+        clock.correct(&pool).await?;
+        let snapshots = Snapshots::load(&pool).await?;
+        let node =
+            Arc::new(Node { pool, clock, snapshots, queue: Queue::default(), waiters: Waiters::default() });
+        let dropped = CancellationToken::new();
+        let (tasks, stop) = (node.clone(), dropped.clone());
+        tokio::spawn(async move {
+            tokio::select! {
+                _ = Writer::new(&tasks).run() => {}
+                _ = tasks.waiters.watch(&tasks.pool, &tasks.clock) => {}
+                _ = tasks.pool.close_event() => {}
+                _ = stop.cancelled() => {}
+            }
+            tasks.waiters.close();
+            tasks.queue.close();
+        });
+        Ok(Self { node, _tasks: Arc::new(dropped.drop_guard()) })
+    }
+
+    pub fn pool(&self) -> &PgPool {
+        &self.node.pool
+    }
+
+    pub fn now(&self) -> Time {
+        self.node.clock.now()
+    }
+
+    /// The limits and agents as of this call.
+    pub async fn policy(&self) -> Result<Arc<Policy>> {
+        Ok(self.node.snapshots.fresh(self.pool()).await?.policy.clone())
+    }
+
+    /// Answers the callers who are waiting for a person, so that they can collect on another node.
+    /// Decisions go on until the engine is dropped.
+    pub async fn shutdown(&self) {
+        self.node.waiters.close();
+    }
+}

@@ -61,11 +61,6 @@ impl Approval {
         self
     }
 
-    /// Whether the agent's owners see it.
-    pub fn is_for_owners(&self) -> bool {
-        self.reasons.iter().any(|reason| reason.approvers.is_none())
-    }
-
     /// People who see it by name: those whom a cap lists, and those who have answered it.
     pub fn named_people(&self) -> impl Iterator<Item = &Email> {
         let listed = self.reasons.iter().flat_map(|reason| match &reason.approvers {

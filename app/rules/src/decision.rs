@@ -20,6 +20,7 @@ word_enum!(
         TooManyPending = "TOO_MANY_PENDING",
         TooManyTools = "TOO_MANY_TOOLS",
         SessionRequired = "SESSION_REQUIRED",
+        PersonRequired = "PERSON_REQUIRED",
         AgentPaused = "AGENT_PAUSED",
         TenantMismatch = "TENANT_MISMATCH",
         CallMismatch = "CALL_MISMATCH",

@@ -17,7 +17,7 @@ use crate::credit::Credits;
 use crate::held_call::Desk;
 use crate::replay::Replay;
 use crate::tally::{Tally, TallyQuery};
-use crate::{Approval, Time, window};
+use crate::{Approval, CallRecord, Time, window};
 
 /// Names a cell: what is counted, and for whom.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -94,6 +94,7 @@ pub struct Effects {
     pub held_arguments: HashMap<Uuid, String>,
     /// Amounts to add.
     pub tallies: HashMap<Tally, i64>,
+    pub calls: Vec<CallRecord>,
 }
 
 /// One run of the rules at one moment. Each request sees the effects of those before it.
@@ -164,6 +165,10 @@ impl<'a> Ledger<'a> {
         let fresh = self.effects.tallies.iter().filter(|(tally, _)| query.includes(tally));
         let all = stored.chain(fresh.map(|(tally, amount)| (&tally.item, amount)));
         all.filter(|(item, _)| counts(item)).fold(0, |sum, (_, amount)| sum.saturating_add(*amount))
+    }
+
+    pub(crate) fn record(&mut self, call: CallRecord) {
+        self.effects.calls.push(call);
     }
 
     pub(crate) fn tally(&mut self, scope: String, item: String, amount: i64) {

@@ -4,6 +4,7 @@
 mod approval;
 mod arguments;
 mod call_cap;
+mod call_record;
 mod conversation;
 mod counter;
 mod credit;
@@ -30,6 +31,7 @@ pub mod words;
 pub use approval::{Answer, Approval, ApprovalStatus, Approver, Decider, HoldReason, Unanswerable};
 pub use arguments::Arguments;
 pub use call_cap::{Action, Approvers, CallCap, CapWindow};
+pub use call_record::{CallFacts, CallRecord, Called};
 pub use decision::{ApprovalLink, Code, Decision, Verdict};
 pub use input::FieldError;
 pub use limits::{AgentLimits, MAX_LIMITS_PER_LIST, OrgLimits};

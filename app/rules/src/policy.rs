@@ -28,6 +28,7 @@ pub struct Agent {
     pub counted_since: CountedSince,
     /// `None` is any tenant. An empty list makes it an internal agent.
     pub tenants: Option<Vec<TenantId>>,
+    pub require_person: bool,
     pub paused: bool,
 }
 
@@ -81,6 +82,7 @@ impl Agent {
             limits: AgentLimits::default(),
             counted_since: CountedSince::default(),
             tenants: None,
+            require_person: false,
             paused: false,
         }
     }

@@ -61,6 +61,13 @@ impl PartialEq for Tool {
     }
 }
 impl Eq for Tool {}
+
+impl std::hash::Hash for Tool {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        self.canonical.hash(state);
+    }
+}
+
 parsed_text!(Tool);
 
 /// What a cap counts: `server/tool`, `server/*`, or a name or `*` pattern on any server.

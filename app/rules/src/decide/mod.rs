@@ -13,7 +13,8 @@ use crate::conversation::{self, Conversation};
 use crate::ledger::Ledger;
 use crate::tally::Traffic;
 use crate::{
-    Agent, Ask, Caller, Code, Decision, ModelRequest, Policy, Request, SessionId, TenantId, Verdict,
+    Agent, Ask, CallRecord, Caller, Code, Decision, ModelRequest, Policy, Request, SessionId, TenantId,
+    Verdict,
 };
 
 /// Who is asking, and under which policy.
@@ -49,6 +50,11 @@ pub fn authorize(
             };
             let decision = match &request.ask {
                 _ if agent.paused => paused(id),
+                _ if agent.require_person && caller.person.is_none() => Decision::refuse(
+                    id,
+                    Code::PersonRequired,
+                    "This agent's keys must name a person, and this one does not.",
+                ),
                 Ask::Tool(call) => tool_call::decide(&Call::new(asker, call), ledger),
                 Ask::Model(model) => model_request(&asker, model, ledger),
             };
@@ -62,6 +68,7 @@ pub fn authorize(
         let limit = decision.limit.as_ref().map(|limit| limit.tally_item()).unwrap_or_default();
         ledger.tally(Traffic::Stopped.scope(&agent.id), limit, 1);
     }
+    ledger.record(CallRecord::of(caller, request, &decision));
     decision
 }
 

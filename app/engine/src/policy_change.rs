@@ -1,0 +1,67 @@
+//! The transaction for any change that decisions must obey.
+
+use capstan_rules::{AgentId, AgentLimits, CountedSince, OrgLimits};
+use sqlx::types::Json;
+use sqlx::{PgConnection, PgPool, PgTransaction};
+
+use crate::store;
+
+/// Once this commits, no node decides by the state before it. Decisions wait while it is open, so do
+/// slow work first. Dropping it rolls it back.
+pub struct PolicyChange {
+    transaction: PgTransaction<'static>,
+    version: i64,
+}
+
+impl PolicyChange {
+    pub async fn begin(pool: &PgPool) -> sqlx::Result<Self> {
+        let mut transaction = pool.begin_with(store::BEGIN).await?;
+        let advance = sqlx::query_scalar!(
+            "UPDATE ledger SET turn = turn + 1, policy_version = policy_version + 1 RETURNING policy_version"
+        );
+        let version = advance.fetch_one(&mut *transaction).await?;
+        Ok(Self { transaction, version })
+    }
+
+    pub fn connection(&mut self) -> &mut PgConnection {
+        &mut self.transaction
+    }
+
+    /// The policy version that this change makes, and the `limits_version` of what it saves.
+    pub fn version(&self) -> i64 {
+        self.version
+    }
+
+    pub async fn save_org_limits(&mut self, limits: &OrgLimits) -> sqlx::Result<()> {
+        let before =
+            sqlx::query_scalar!(r#"SELECT counted_since AS "since: Json<CountedSince>" FROM organization"#);
+        let since = before.fetch_one(self.connection()).await?.after_org_save(limits, self.version);
+        let save = sqlx::query!(
+            "UPDATE organization SET limits = $1, counted_since = $2, limits_version = $3",
+            Json(limits) as _,
+            Json(since) as _,
+            self.version,
+        );
+        save.execute(self.connection()).await.map(drop)
+    }
+
+    pub async fn save_agent_limits(&mut self, agent: &AgentId, limits: &AgentLimits) -> sqlx::Result<()> {
+        let before = sqlx::query_scalar!(
+            r#"SELECT counted_since AS "since: Json<CountedSince>" FROM agents WHERE id = $1"#,
+            agent.as_str()
+        );
+        let since = before.fetch_one(self.connection()).await?.after_agent_save(limits, self.version);
+        let save = sqlx::query!(
+            "UPDATE agents SET limits = $2, counted_since = $3, limits_version = $4 WHERE id = $1",
+            agent.as_str(),
+            Json(limits) as _,
+            Json(since) as _,
+            self.version,
+        );
+        save.execute(self.connection()).await.map(drop)
+    }
+
+    pub async fn commit(self) -> sqlx::Result<()> {
+        self.transaction.commit().await
+    }
+}

@@ -1,0 +1,151 @@
+//! Limits and keys, held in memory. Every commit checks that they are still the current ones.
+
+use std::str::FromStr;
+use std::sync::Arc;
+use std::time::Instant;
+
+use capstan_rules::{Agent, AgentId, AgentLimits, Caller, CountedSince, OrgLimits, Policy, Time};
+use chrono::TimeDelta;
+use foldhash::HashMap;
+use parking_lot::RwLock;
+use sqlx::types::Json;
+use sqlx::{PgConnection, PgPool};
+use uuid::Uuid;
+
+use crate::error::unreadable;
+use crate::{Error, Result};
+
+pub(crate) struct Snapshot {
+    pub policy: Arc<Policy>,
+    /// The keys that have not been revoked.
+    pub keys: HashMap<Uuid, Caller>,
+    key_ids: HashMap<Vec<u8>, Uuid>,
+}
+
+impl Snapshot {
+    pub fn caller(&self, secret_hash: &[u8]) -> Option<&Caller> {
+        self.keys.get(self.key_ids.get(secret_hash)?)
+    }
+
+    /// The agent of a key that is still good.
+    pub fn agent_of(&self, caller: &Caller, now: Time) -> Result<&Agent> {
+        let key =
+            self.keys.get(&caller.key_id).filter(|key| key.expires_at.is_none_or(|expiry| now < expiry));
+        key.and_then(|key| self.policy.agents.get(&key.agent)).ok_or(Error::InvalidKey)
+    }
+
+    /// `version` was read first, so what is read here is at least that new. If it is newer, the version
+    /// has moved too, and no commit goes through until this has been read again.
+    async fn read(connection: &mut PgConnection, version: i64) -> Result<Self> {
+        let org = sqlx::query!(
+            r#"SELECT limits AS "limits: Json<OrgLimits>", counted_since AS "counted_since: Json<CountedSince>",
+                      approval_ttl_seconds
+               FROM organization"#
+        )
+        .fetch_one(&mut *connection)
+        .await?;
+        let policy = Policy {
+            version,
+            counted_since: org.counted_since.0,
+            approval_ttl: TimeDelta::seconds(org.approval_ttl_seconds.into()),
+            agents: read_agents(connection).await?,
+            ..Policy::default().with_org(org.limits.0)
+        };
+
+        let mut snapshot =
+            Self { policy: Arc::new(policy), keys: HashMap::default(), key_ids: HashMap::default() };
+        let keys = sqlx::query!(
+            "SELECT id, secret_hash, agent_id, person, tenant, expires_at FROM runtime_keys WHERE revoked_at IS NULL"
+        );
+        for key in keys.fetch_all(connection).await? {
+            let caller = Caller {
+                key_id: key.id,
+                agent: parse(key.agent_id)?,
+                person: key.person.map(parse).transpose()?,
+                tenant: key.tenant.map(parse).transpose()?,
+                expires_at: key.expires_at,
+            };
+            snapshot.keys.insert(key.id, caller);
+            snapshot.key_ids.insert(key.secret_hash, key.id);
+        }
+        Ok(snapshot)
+    }
+}
+
+async fn read_agents(connection: &mut PgConnection) -> Result<HashMap<AgentId, Agent>> {
+    let rows = sqlx::query!(
+        r#"SELECT id, limits AS "limits: Json<AgentLimits>", counted_since AS "counted_since: Json<CountedSince>",
+                  tenants, require_person, paused_by IS NOT NULL AS "paused!"
+           FROM agents"#
+    );
+    let mut agents = HashMap::default();
+    for row in rows.fetch_all(connection).await? {
+        let agent = Agent {
+            id: parse(row.id)?,
+            limits: row.limits.0,
+            counted_since: row.counted_since.0,
+            tenants: row.tenants.map(|tenants| tenants.into_iter().map(parse).collect()).transpose()?,
+            require_person: row.require_person,
+            paused: row.paused,
+        };
+        agents.insert(agent.id.clone(), agent);
+    }
+    Ok(agents)
+}
+
+fn parse<T: FromStr<Err = String>>(stored: String) -> Result<T> {
+    stored.parse().map_err(unreadable)
+}
+
+pub(crate) struct Snapshots {
+    latest: RwLock<Arc<Snapshot>>,
+    /// When the last check for a newer version began.
+    checked: tokio::sync::Mutex<Instant>,
+}
+
+impl Snapshots {
+    pub async fn load(pool: &PgPool) -> Result<Self> {
+        let (checked, mut connection) = (Instant::now(), pool.acquire().await?);
+        let version = current_version(&mut connection).await?;
+        let snapshot = Snapshot::read(&mut connection, version).await?;
+        Ok(Self { latest: RwLock::new(Arc::new(snapshot)), checked: checked.into() })
+    }
+
+    /// The newest that this node has seen.
+    pub fn latest(&self) -> Arc<Snapshot> {
+        self.latest.read().clone()
+    }
+
+    /// At least as new as this call. Callers who arrive together share one check, so a flood of
+    /// unknown keys costs one query at a time.
+    pub async fn fresh(&self, pool: &PgPool) -> Result<Arc<Snapshot>> {
+        let asked = Instant::now();
+        let mut checked = self.checked.lock().await;
+        if *checked <= asked {
+            let (began, mut connection) = (Instant::now(), pool.acquire().await?);
+            let version = current_version(&mut connection).await?;
+            self.at(&mut connection, version).await?;
+            *checked = began;
+        }
+        Ok(self.latest())
+    }
+
+    /// The snapshot of a version just read from the database.
+    pub async fn at(&self, connection: &mut PgConnection, version: i64) -> Result<Arc<Snapshot>> {
+        let known = self.latest();
+        if known.policy.version == version {
+            return Ok(known);
+        }
+        let snapshot = Arc::new(Snapshot::read(connection, version).await?);
+        let mut latest = self.latest.write();
+        // An older version replaces only the one seen before the read: the database was restored.
+        if latest.policy.version < version || Arc::ptr_eq(&latest, &known) {
+            *latest = snapshot.clone();
+        }
+        Ok(snapshot)
+    }
+}
+
+async fn current_version(connection: &mut PgConnection) -> Result<i64> {
+    Ok(sqlx::query_scalar!("SELECT policy_version FROM ledger").fetch_one(connection).await?)
+}

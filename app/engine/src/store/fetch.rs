@@ -1,0 +1,73 @@
+//! Fetches what the rules asked for, one statement for each kind.
+
+use capstan_rules::Time;
+use capstan_rules::ledger::{Facts, Key, Needs};
+use capstan_rules::tally::TallyQuery;
+use sqlx::PgConnection;
+use uuid::Uuid;
+
+use crate::Result;
+use crate::error::unreadable;
+
+pub async fn fetch(connection: &mut PgConnection, needs: Needs, facts: &mut Facts) -> Result<()> {
+    if !needs.cells.is_empty() {
+        cells(connection, needs.cells.into_iter().collect(), facts).await?;
+    }
+    if !needs.approvals.is_empty() {
+        approvals(connection, needs.approvals.into_iter().collect(), facts).await?;
+    }
+    if !needs.tallies.is_empty() {
+        tallies(connection, needs.tallies.into_iter().collect(), facts).await?;
+    }
+    Ok(())
+}
+
+async fn cells(connection: &mut PgConnection, keys: Vec<Key>, facts: &mut Facts) -> Result<()> {
+    let (series, subjects): (Vec<&str>, Vec<&str>) =
+        keys.iter().map(|key| (&*key.series, &*key.subject)).unzip();
+    let found = sqlx::query!(
+        r#"SELECT cells.series, cells.subject, value
+           FROM unnest($1::text[], $2::text[]) AS wanted(series, subject),
+                LATERAL (SELECT * FROM cells WHERE series = wanted.series AND subject = wanted.subject LIMIT 1) cells"#,
+        &series as _,
+        &subjects as _,
+    );
+    let found = found.fetch_all(connection).await?;
+    facts.cells.extend(keys.into_iter().map(|key| (key, None)));
+    for row in found {
+        let cell = serde_json::from_str(&row.value).map_err(unreadable)?;
+        facts.cells.insert(Key { series: row.series, subject: row.subject }, Some(cell));
+    }
+    Ok(())
+}
+
+async fn approvals(connection: &mut PgConnection, ids: Vec<Uuid>, facts: &mut Facts) -> Result<()> {
+    let found = sqlx::query!("SELECT id, state FROM approvals WHERE id = ANY($1)", &ids)
+        .fetch_all(connection)
+        .await?;
+    facts.approvals.extend(ids.into_iter().map(|id| (id, None)));
+    for row in found {
+        facts.approvals.insert(row.id, Some(serde_json::from_str(&row.state).map_err(unreadable)?));
+    }
+    Ok(())
+}
+
+async fn tallies(connection: &mut PgConnection, queries: Vec<TallyQuery>, facts: &mut Facts) -> Result<()> {
+    let (scopes, starts): (Vec<&str>, Vec<Time>) =
+        queries.iter().map(|query| (&*query.scope, query.since)).unzip();
+    let found = sqlx::query!(
+        r#"SELECT wanted.scope AS "scope!", since AS "since!", item, amount AS "amount!"
+           FROM unnest($1::text[], $2::timestamptz[]) AS wanted(scope, since),
+                LATERAL (SELECT item, least(sum(amount), 9e18)::bigint AS amount FROM tallies
+                         WHERE scope = wanted.scope AND slot >= since GROUP BY item) sums"#,
+        &scopes as _,
+        &starts,
+    );
+    let found = found.fetch_all(connection).await?;
+    facts.tallies.extend(queries.into_iter().map(|query| (query, Vec::new())));
+    for row in found {
+        let query = TallyQuery { scope: row.scope, since: row.since };
+        facts.tallies.entry(query).or_default().push((row.item, row.amount));
+    }
+    Ok(())
+}

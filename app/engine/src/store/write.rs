@@ -1,0 +1,86 @@
+//! Writes the effects of a run of the rules in one statement.
+
+use capstan_rules::ledger::Effects;
+use capstan_rules::{CallFacts, Time};
+use serde_json::{Value, json};
+use sqlx::PgConnection;
+
+use super::CallLog;
+use crate::Result;
+use crate::error::unreadable;
+
+/// Writes all of `effects` and advances the turn, or nothing if the turn is no longer `turn`. Says which.
+pub async fn write(
+    connection: &mut PgConnection,
+    turn: i64,
+    effects: &Effects,
+    log: &mut CallLog,
+    now: Time,
+) -> Result<bool> {
+    let cells: Vec<_> = effects.cells.iter().collect();
+    let values = cells.iter().map(|(_, (cell, _))| serde_json::to_string(cell));
+    let values = values.collect::<Result<Vec<_>, _>>().map_err(unreadable)?;
+    let tallies: Vec<_> = effects.tallies.iter().collect();
+    let calls = log.rows(&effects.calls, now);
+    let facts: Vec<&CallFacts> = calls.iter().map(|row| &row.record.facts).collect();
+    let keys = log.keys_to_stamp(&effects.calls);
+
+    let statement = sqlx::query_file_scalar!(
+        "src/store/write.sql",
+        turn,
+        now,
+        column(&cells, |(key, _)| key.series.as_str()) as _,
+        column(&cells, |(key, _)| key.subject.as_str()) as _,
+        &values,
+        column(&cells, |(_, (_, keep_until))| *keep_until) as _,
+        column(&tallies, |(tally, _)| tally.scope.as_str()) as _,
+        column(&tallies, |(tally, _)| tally.slot) as _,
+        column(&tallies, |(tally, _)| tally.item.as_str()) as _,
+        column(&tallies, |(_, amount)| **amount) as _,
+        approval_rows(effects)?,
+        &keys,
+        column(&calls, |row| row.at) as _,
+        column(&calls, |row| row.id) as _,
+        column(&calls, |row| row.repeats) as _,
+        column(&calls, |row| row.record.count.map(|(used, _)| used)) as _,
+        column(&calls, |row| row.record.count.map(|(_, size)| size)) as _,
+        column(&facts, |call| call.key_id) as _,
+        column(&facts, |call| call.approval_id) as _,
+        column(&facts, |call| call.replayed) as _,
+        column(&facts, |call| call.agent.as_str()) as _,
+        column(&facts, |call| call.person.as_ref().map(|person| person.as_str())) as _,
+        column(&facts, |call| call.tenant.as_ref().map(|tenant| tenant.as_str())) as _,
+        column(&facts, |call| call.session.as_ref().map(|session| session.as_str())) as _,
+        column(&facts, |call| call.called.kind()) as _,
+        column(&facts, |call| call.called.name()) as _,
+        column(&facts, |call| call.stage.as_str()) as _,
+        column(&facts, |call| call.verdict.as_str()) as _,
+        column(&facts, |call| call.code.map(|code| code.as_str())) as _,
+        column(&facts, |call| call.limit_id.as_ref().map(|id| id.as_str())) as _,
+    );
+    let written = statement.fetch_optional(connection).await?.is_some();
+    if written {
+        log.stamped(keys);
+    }
+    Ok(written)
+}
+
+fn column<'a, Row, T>(rows: &'a [Row], field: impl Fn(&'a Row) -> T) -> Vec<T> {
+    rows.iter().map(field).collect()
+}
+
+/// As JSON, since an array parameter cannot hold a list for each row.
+fn approval_rows(effects: &Effects) -> Result<Value> {
+    let row = |approval: &capstan_rules::Approval| {
+        Ok(json!({
+            "id": approval.id,
+            "state": serde_json::to_string(approval).map_err(unreadable)?,
+            "arguments": effects.held_arguments.get(&approval.id),
+            "agent_id": approval.agent,
+            "status": approval.status,
+            "approvers": approval.named_people().collect::<Vec<_>>(),
+            "expires_at": approval.expires_at,
+        }))
+    };
+    effects.approvals.values().map(row).collect()
+}

@@ -1,0 +1,73 @@
+//! Callers waiting for a person. The answer may come on any node, so each node polls for all of its
+//! waiters at once. `NOTIFY` would put a global lock into commits.
+
+use std::time::Duration;
+
+use foldhash::HashMap;
+use parking_lot::Mutex;
+use sqlx::PgPool;
+use tokio::sync::{Semaphore, watch};
+use tokio::time::{Instant, sleep, timeout_at};
+use uuid::Uuid;
+
+use crate::Clock;
+
+const POLL_EVERY: Duration = Duration::from_millis(100);
+/// Past this, a held call is answered at once, as if it had not asked to wait.
+const MAX_WAITERS: usize = 10_000;
+
+pub(crate) struct Waiters {
+    answered: Mutex<HashMap<Uuid, watch::Sender<()>>>,
+    places: Semaphore,
+}
+
+impl Default for Waiters {
+    fn default() -> Self {
+        Self { answered: Mutex::default(), places: Semaphore::new(MAX_WAITERS) }
+    }
+}
+
+impl Waiters {
+    /// True once the approval is no longer pending; false if the wait ends first.
+    pub async fn until_answered(&self, approval: Uuid, deadline: Instant) -> bool {
+        if Instant::now() >= deadline {
+            return false;
+        }
+        let mut answered = self.answered.lock().entry(approval).or_default().subscribe();
+        let Ok(_place) = self.places.try_acquire() else { return false };
+        matches!(timeout_at(deadline, answered.changed()).await, Ok(Ok(())))
+    }
+
+    pub async fn watch(&self, pool: &PgPool, clock: &Clock) {
+        loop {
+            sleep(POLL_EVERY).await;
+            let ids = self.awaited();
+            if ids.is_empty() {
+                continue;
+            }
+            let settled = sqlx::query_scalar!(
+                "SELECT id FROM approvals WHERE id = ANY($1) AND (status <> 'pending' OR expires_at <= $2)",
+                &ids,
+                clock.now(),
+            );
+            // In an outage the waits run out by themselves.
+            for id in settled.fetch_all(pool).await.unwrap_or_default() {
+                if let Some(answered) = self.answered.lock().remove(&id) {
+                    answered.send_replace(());
+                }
+            }
+        }
+    }
+
+    fn awaited(&self) -> Vec<Uuid> {
+        let mut answered = self.answered.lock();
+        answered.retain(|_, sender| !sender.is_closed());
+        answered.keys().copied().collect()
+    }
+
+    /// Ends every wait, and lets no other begin.
+    pub fn close(&self) {
+        self.places.close();
+        self.answered.lock().clear();
+    }
+}

@@ -1,0 +1,148 @@
+//! Decides and commits one batch after another.
+//!
+//! While no other node has written, what this one remembers is true, and a batch is one statement that
+//! applies only if that still holds. Otherwise the batch takes the ledger's lock and reads afresh.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use capstan_rules::ledger::Facts;
+use sqlx::{Connection, Executor, PgConnection};
+use tokio::time::timeout;
+
+use crate::queue::Job;
+use crate::snapshot::Snapshot;
+use crate::store::{self, CallLog};
+use crate::{Error, Node, Result};
+
+/// Leaves time to answer every request within two seconds.
+pub(crate) const PATIENCE: Duration = Duration::from_millis(1700);
+const CHECK_AFTER_IDLE: Duration = Duration::from_millis(250);
+const MAX_REMEMBERED_CELLS: usize = 50_000;
+
+/// The tables start tiny and grow fast, so a plan must not depend on their size. `synchronous_commit`
+/// is left as the database has it.
+const SESSION_SETTINGS: &str =
+    "SET default_transaction_isolation = 'read committed'; SET lock_timeout = '2s';
+    SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off; SET jit = off";
+
+pub(crate) struct Writer<'a> {
+    node: &'a Node,
+    session: Option<Session>,
+    last_commit: Instant,
+}
+
+/// A connection of the writer's own, so that it never waits behind a report, and what it has seen.
+struct Session {
+    connection: PgConnection,
+    memory: Memory,
+    /// Whether the last batch found that nobody else had written.
+    alone: bool,
+}
+
+struct Memory {
+    /// The turn at which the snapshot and the facts were true.
+    turn: Option<i64>,
+    snapshot: Arc<Snapshot>,
+    facts: Facts,
+    log: CallLog,
+}
+
+impl<'a> Writer<'a> {
+    pub fn new(node: &'a Node) -> Self {
+        Self { node, session: None, last_commit: Instant::now() }
+    }
+
+    pub async fn run(mut self) {
+        loop {
+            let mut batch = self.node.queue.next_batch().await;
+            let committed =
+                timeout(PATIENCE, self.commit(&mut batch)).await.unwrap_or(Err(Error::Unavailable));
+            if let Err(error) = &committed {
+                // The commit may have happened, so the batch is not tried again.
+                tracing::warn!(%error, "a batch of decisions failed");
+                batch.extend(self.node.queue.take(usize::MAX));
+            }
+            batch.into_iter().for_each(|job| job.finish(committed.clone()));
+        }
+    }
+
+    /// The session is put back only on success. Dropping it closes the connection, which frees the lock.
+    async fn commit(&mut self, batch: &mut [Box<dyn Job>]) -> Result<()> {
+        let mut kept = self.session.take();
+        // A connection that died while idle must not cost a batch: its commit could not be retried.
+        if let Some(session) = kept.as_mut().filter(|_| self.last_commit.elapsed() > CHECK_AFTER_IDLE)
+            && session.connection.ping().await.is_err()
+        {
+            kept = None;
+        }
+        let mut session = match kept {
+            Some(session) => session,
+            None => Session::open(self.node).await?,
+        };
+        session.commit(self.node, batch).await?;
+        (self.session, self.last_commit) = (Some(session), Instant::now());
+        Ok(())
+    }
+}
+
+impl Session {
+    async fn open(node: &Node) -> Result<Self> {
+        let mut connection = PgConnection::connect_with(&node.pool.connect_options()).await?;
+        connection.execute(SESSION_SETTINGS).await?;
+        let memory = Memory {
+            turn: None,
+            snapshot: node.snapshots.latest(),
+            facts: Facts::default(),
+            log: CallLog::default(),
+        };
+        Ok(Self { connection, memory, alone: false })
+    }
+
+    async fn commit(&mut self, node: &Node, batch: &mut [Box<dyn Job>]) -> Result<()> {
+        let Self { connection, memory, alone } = self;
+        memory.log.prepare(connection, node.clock.now()).await?;
+        if *alone && memory.decide_and_write(connection, node, batch).await? {
+            return Ok(());
+        }
+
+        let mut transaction = connection.begin_with(store::BEGIN).await?;
+        let position = store::lock(&mut transaction).await?;
+        *alone = memory.turn == Some(position.turn);
+        if !*alone {
+            memory.facts = Facts::default();
+            memory.snapshot = node.snapshots.at(&mut transaction, position.policy_version).await?;
+            memory.turn = Some(position.turn);
+        }
+        if !memory.decide_and_write(&mut transaction, node, batch).await? {
+            return Err(Error::Unavailable);
+        }
+        Ok(transaction.commit().await?)
+    }
+}
+
+impl Memory {
+    /// False if someone else wrote first, and so nothing was written.
+    async fn decide_and_write(
+        &mut self,
+        connection: &mut PgConnection,
+        node: &Node,
+        batch: &mut [Box<dyn Job>],
+    ) -> Result<bool> {
+        let Some(turn) = self.turn else { return Ok(false) };
+        if self.facts.cells.len() > MAX_REMEMBERED_CELLS {
+            self.facts.cells.clear();
+        }
+        let (now, snapshot) = (node.clock.now(), &self.snapshot);
+        let evaluation = store::evaluate(connection, &mut self.facts, now, |ledger| {
+            batch.iter_mut().for_each(|job| job.run(snapshot, ledger));
+        });
+        let ((), effects) = evaluation.await?;
+        let written = store::write(connection, turn, &effects, &mut self.log, now).await?;
+        if written {
+            self.facts.absorb(effects);
+            self.turn = Some(turn + 1);
+        }
+        Ok(written)
+    }
+}

@@ -1,0 +1,80 @@
+//! What is kept of each decision. Arguments are not part of it.
+
+use uuid::Uuid;
+
+use crate::{
+    AgentId, Ask, Caller, Code, Decision, Email, LimitId, ModelName, Request, SessionId, Stage, TenantId,
+    Tool, Verdict,
+};
+
+#[derive(Clone, Debug)]
+pub struct CallRecord {
+    pub id: Uuid,
+    pub facts: CallFacts,
+    /// The count and size of the limit that refused the call.
+    pub count: Option<(i64, i64)>,
+}
+
+/// Refusals that agree in all of this may share one record.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct CallFacts {
+    pub agent: AgentId,
+    pub key_id: Uuid,
+    pub person: Option<Email>,
+    pub tenant: Option<TenantId>,
+    pub session: Option<SessionId>,
+    pub called: Called,
+    pub stage: Stage,
+    pub verdict: Verdict,
+    pub replayed: bool,
+    pub code: Option<Code>,
+    pub limit_id: Option<LimitId>,
+    pub approval_id: Option<Uuid>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Called {
+    Tool(Tool),
+    Model(ModelName),
+}
+
+impl Called {
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::Tool(_) => "tool",
+            Self::Model(_) => "model",
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Tool(tool) => tool.as_str(),
+            Self::Model(model) => model.as_str(),
+        }
+    }
+}
+
+impl CallRecord {
+    pub(crate) fn of(caller: &Caller, request: &Request, decision: &Decision) -> Self {
+        let (called, stage) = match &request.ask {
+            Ask::Tool(call) => (Called::Tool(call.tool.clone()), call.stage),
+            Ask::Model(request) => (Called::Model(request.model.clone()), Stage::Run),
+        };
+        let facts = CallFacts {
+            agent: caller.agent.clone(),
+            key_id: caller.key_id,
+            person: caller.person.clone(),
+            tenant: decision.tenant.clone(),
+            session: request.session.clone(),
+            called,
+            stage,
+            verdict: decision.decision,
+            replayed: decision.replayed,
+            code: decision.code,
+            limit_id: decision.limit_id.clone(),
+            approval_id: decision.approval.as_ref().map(|approval| approval.id),
+        };
+        let refusing = decision.limit.as_ref().filter(|_| !decision.is_allowed());
+        Self { id: decision.id, facts, count: refusing.map(|limit| (limit.used, limit.limit)) }
+    }
+}
