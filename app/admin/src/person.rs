@@ -37,9 +37,13 @@ impl Row {
 
 pub(crate) async fn load(db: &mut PgConnection, email: &str) -> Result<Person> {
     let email = Email::parse(email).map_err(|_| Problem::not_found("person"))?;
-    let row = sqlx::query_as!(Row, "SELECT * FROM people WHERE email = $1", email.as_str())
-        .fetch_optional(db)
-        .await?;
+    let row = sqlx::query_as!(
+        Row,
+        "SELECT email, name, role, password_hash, created_at, deactivated_at FROM people WHERE email = $1",
+        email.as_str()
+    )
+    .fetch_optional(db)
+    .await?;
     row.ok_or_else(|| Problem::new(404, "NOT_FOUND", format!("Nobody has the email {email}.")))?.into_person()
 }
 
@@ -68,7 +72,8 @@ impl Admin {
         let paging = Paging::<Email>::read(query.cursor.as_deref(), query.limit)?;
         let rows = sqlx::query_as!(
             Row,
-            "SELECT * FROM people WHERE email > $1 ORDER BY email LIMIT $2",
+            "SELECT email, name, role, password_hash, created_at, deactivated_at FROM people
+             WHERE email > $1 ORDER BY email LIMIT $2",
             paging.after.as_ref().map_or("", Email::as_str),
             paging.rows_to_fetch(),
         )
@@ -103,7 +108,7 @@ impl Admin {
         let row = sqlx::query_as!(
             Row,
             "INSERT INTO people (email, name, role, created_at) VALUES ($1, $2, $3, $4)
-             ON CONFLICT DO NOTHING RETURNING *",
+             ON CONFLICT DO NOTHING RETURNING email, name, role, password_hash, created_at, deactivated_at",
             email.as_str(),
             name.unwrap_or_default(),
             role.as_str(),

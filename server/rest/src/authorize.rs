@@ -30,10 +30,10 @@ impl FromRequestParts<Admin> for Calling {
 
     async fn from_request_parts(parts: &mut Parts, admin: &Admin) -> Result<Self, Failure> {
         let caller = match bearer(parts) {
-            Some(key) => admin.engine().identify(key).await.map_err(problem_of)?,
+            Some(key) => admin.engine().identify(key).await.map_err(Failure::undecided)?,
             None => None,
         };
-        Ok(Self(caller.ok_or_else(|| problem_of(Error::InvalidKey))?))
+        Ok(Self(caller.ok_or_else(|| Failure::undecided(Error::InvalidKey))?))
     }
 }
 
@@ -122,7 +122,7 @@ async fn authorize(
     let request = context.complete(&body)?;
     // The request may wait minutes for a person, and has its own copy of the arguments.
     drop(body);
-    let mut decision = admin.engine().authorize(&caller, request).await.map_err(problem_of)?;
+    let mut decision = admin.engine().authorize(&caller, request).await.map_err(Failure::undecided)?;
     decision.link_to(admin.public_url());
     Ok(DecisionReply { decision, now: admin.engine().now() })
 }

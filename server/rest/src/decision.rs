@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use crate::failure::PROBLEM_JSON;
 
-/// The longest `Retry-After` that the OpenAI and Anthropic clients honour. Past it they retry at once.
+/// Model clients will not wait longer than this, and would retry too early unless told not to.
 const LONGEST_RETRY_SECONDS: i64 = 60;
 
 const RATE_LIMIT: HeaderName = HeaderName::from_static("ratelimit");

@@ -3,6 +3,8 @@ use axum::http::header::{CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{HeaderValue, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use capstan_contract::Problem;
+use capstan_rules::Verdict;
+use serde_json::json;
 
 pub const PROBLEM_JSON: &str = "application/problem+json";
 
@@ -10,19 +12,34 @@ pub type Reply<T> = Result<Json<T>, Failure>;
 pub type Created<T> = Result<(StatusCode, Json<T>), Failure>;
 
 /// A problem on its way out as a response.
-pub struct Failure(Problem);
+pub struct Failure {
+    problem: Problem,
+    is_decision: bool,
+}
+
+impl Failure {
+    /// Adds a decision's fields, so that a caller who reads only `decision` and `message` is safe too.
+    pub fn undecided(error: capstan_engine::Error) -> Self {
+        Self { problem: capstan_admin::problem_of(error), is_decision: true }
+    }
+}
 
 impl From<Problem> for Failure {
     fn from(problem: Problem) -> Self {
-        Self(problem)
+        Self { problem, is_decision: false }
     }
 }
 
 impl IntoResponse for Failure {
     fn into_response(self) -> Response {
-        let status = StatusCode::from_u16(self.0.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
-        let mut response = (status, [(CONTENT_TYPE, PROBLEM_JSON)], Json(&self.0)).into_response();
-        if let Some(seconds) = self.0.retry_after {
+        let Self { problem, is_decision } = self;
+        let mut body = json!(problem);
+        if is_decision {
+            (body["decision"], body["message"]) = (json!(Verdict::Block), json!(problem.detail));
+        }
+        let status = StatusCode::from_u16(problem.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+        let mut response = (status, [(CONTENT_TYPE, PROBLEM_JSON)], Json(body)).into_response();
+        if let Some(seconds) = problem.retry_after {
             response.headers_mut().insert(RETRY_AFTER, seconds.into());
         }
         if status == StatusCode::UNAUTHORIZED {

@@ -1,0 +1,17 @@
+//! The API as its users meet it: a real server on a free port, over a real database.
+#![allow(clippy::unwrap_used, clippy::panic, reason = "a test's helper fails by panicking")]
+
+mod access;
+mod accounts;
+mod agents;
+mod app;
+mod approvals;
+mod audit;
+mod authorize;
+mod conventions;
+mod keys;
+mod limits;
+mod live;
+mod people;
+mod sign_in;
+mod user;
