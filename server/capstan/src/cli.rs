@@ -1,0 +1,104 @@
+//! The command line.
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+
+use clap::builder::BoolishValueParser;
+use clap::{Args, Parser, Subcommand};
+
+use crate::public_url::PublicUrl;
+
+pub const DEFAULT_LISTEN: &str = "127.0.0.1:3000";
+
+#[derive(Parser)]
+#[command(version, about)]
+pub enum Cli {
+    /// Run the console and the API
+    Serve(Serve),
+    /// Add people, and let them back in
+    #[command(subcommand)]
+    People(People),
+    /// Make personal API tokens
+    #[command(subcommand)]
+    Token(Token),
+}
+
+#[derive(Args)]
+pub struct Serve {
+    /// The address to listen on; port 0 picks a free one
+    #[arg(long, env = "CAPSTAN_LISTEN", value_name = "ADDR", default_value = DEFAULT_LISTEN)]
+    pub listen: SocketAddr,
+
+    /// Open the console in a browser once it is up
+    #[arg(long, env = "CAPSTAN_OPEN", value_parser = BoolishValueParser::new())]
+    pub open: bool,
+
+    /// The console's built files [default: `site` beside the program]
+    #[arg(long, env = "CAPSTAN_SITE_DIR", value_name = "DIR")]
+    pub site_dir: Option<PathBuf>,
+
+    #[command(flatten)]
+    pub installation: Installation,
+}
+
+#[derive(Subcommand)]
+pub enum People {
+    /// Add a person, and print their one-time sign-in link
+    Add {
+        #[command(flatten)]
+        person: Person,
+
+        /// What they may see and change
+        #[arg(long, value_parser = ["admin", "member", "viewer"])]
+        role: String,
+    },
+    /// Print a new one-time sign-in link for somebody who is locked out
+    Link(Person),
+}
+
+#[derive(Subcommand)]
+pub enum Token {
+    /// Print a new personal API token, alone, on standard output
+    Create {
+        #[command(flatten)]
+        person: Person,
+
+        /// What the console calls this token
+        #[arg(long, default_value = "Command line")]
+        name: String,
+    },
+}
+
+#[derive(Args)]
+pub struct Person {
+    /// The person's email address
+    #[arg(long)]
+    pub email: String,
+
+    #[command(flatten)]
+    pub installation: Installation,
+}
+
+/// Which Capstan a command is about.
+#[derive(Args, Clone)]
+pub struct Installation {
+    /// Use the demo: sample agents and simulated traffic, in a data directory of its own
+    #[arg(long, env = "CAPSTAN_DEMO", value_parser = BoolishValueParser::new())]
+    pub demo: bool,
+
+    /// The address that people open, for links and cookies [default: the one it listens on]
+    #[arg(long, env = "CAPSTAN_PUBLIC_URL", value_name = "URL")]
+    pub public_url: Option<PublicUrl>,
+
+    /// A Postgres to use in place of the private one
+    #[arg(long, env = "DATABASE_URL", value_name = "URL", hide_env_values = true)]
+    pub database_url: Option<String>,
+
+    /// Where the private Postgres keeps its data [default: ~/.local/share/capstan, or capstan-demo]
+    #[arg(long, env = "CAPSTAN_DATA_DIR", value_name = "DIR")]
+    pub data_dir: Option<PathBuf>,
+
+    /// The directory of Postgres's initdb and pg_ctl [default: the newest installed]
+    #[arg(long, env = "CAPSTAN_POSTGRES_BIN", value_name = "DIR")]
+    pub postgres_bin: Option<PathBuf>,
+}

@@ -1,0 +1,97 @@
+//! Reaches the installation's Postgres, whichever kind it is.
+
+use std::env;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use capstan_engine::MIGRATOR;
+use sqlx::migrate::MigrateError;
+use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
+use sqlx::{ConnectOptions, Connection, PgPool};
+use tokio::task::spawn_blocking;
+use tokio::time::timeout;
+
+use crate::cli::Installation;
+use crate::private_postgres::{PrivatePostgres, Purpose};
+
+const CONNECTIONS: u32 = 16;
+const CONNECT_WITHIN: Duration = Duration::from_secs(10);
+const CLOSE_WITHIN: Duration = Duration::from_secs(2);
+
+pub struct Database {
+    pub pool: PgPool,
+    pub private: Option<Arc<PrivatePostgres>>,
+}
+
+impl Database {
+    pub async fn connect(installation: &Installation, purpose: Purpose) -> Result<Self> {
+        let (options, private) = match installation.database_url.as_deref().filter(|url| !url.is_empty()) {
+            Some(url) => {
+                if installation.data_dir.is_some() {
+                    tracing::warn!("DATABASE_URL is set, so the data directory is not used");
+                }
+                (read_url(url)?, None)
+            }
+            None => {
+                let (data_dir, programs) = (data_dir(installation)?, installation.postgres_bin.clone());
+                let open = move || PrivatePostgres::open(&data_dir, programs.as_deref(), purpose);
+                let private = spawn_blocking(open).await??;
+                (private.connect_options()?, Some(Arc::new(private)))
+            }
+        };
+        let options = options.application_name("capstan");
+        try_connection(&options).await?;
+        let pool = PgPoolOptions::new().max_connections(CONNECTIONS).acquire_timeout(CONNECT_WITHIN);
+        Ok(Self { pool: pool.connect_lazy_with(options), private })
+    }
+
+    pub async fn migrate(&self) -> Result<()> {
+        match MIGRATOR.run(&self.pool).await {
+            Err(MigrateError::VersionMissing(version)) => {
+                bail!("the database has migration {version}, from a newer Capstan or another program")
+            }
+            outcome => outcome.context("cannot bring the database's schema up to date"),
+        }
+    }
+
+    /// Also stops the private Postgres, if this process started it.
+    pub async fn close(self) {
+        if timeout(CLOSE_WITHIN, self.pool.close()).await.is_err() {
+            tracing::debug!("some database connections were still in use");
+        }
+    }
+}
+
+/// The errors leave the URL out, since it may hold a password.
+fn read_url(url: &str) -> Result<PgConnectOptions> {
+    const EXPECTED: &str = "DATABASE_URL must look like postgres://USER:PASSWORD@HOST:PORT/DATABASE";
+    ensure!(url.starts_with("postgres://") || url.starts_with("postgresql://"), EXPECTED);
+    url.parse().context(EXPECTED)
+}
+
+/// A pool would retry in silence, then report a timeout in place of the cause.
+async fn try_connection(options: &PgConnectOptions) -> Result<()> {
+    let place = match options.get_socket() {
+        Some(directory) => directory.display().to_string(),
+        None => format!("{}:{}", options.get_host(), options.get_port()),
+    };
+    match timeout(CONNECT_WITHIN, options.connect()).await {
+        Ok(Ok(connection)) => Ok(connection.close().await?),
+        Ok(Err(error)) => bail!("cannot connect to Postgres at {place}: {error}"),
+        Err(_) => bail!("Postgres at {place} did not answer within {CONNECT_WITHIN:?}"),
+    }
+}
+
+fn data_dir(installation: &Installation) -> Result<PathBuf> {
+    if let Some(chosen) = &installation.data_dir {
+        return Ok(chosen.clone());
+    }
+    let share = env::var_os("XDG_DATA_HOME")
+        .map(PathBuf::from)
+        .filter(|path| path.is_absolute())
+        .or_else(|| Some(env::home_dir()?.join(".local/share")))
+        .context("there is no home directory to keep data in; give --data-dir")?;
+    Ok(share.join(if installation.demo { "capstan-demo" } else { "capstan" }))
+}

@@ -1,0 +1,90 @@
+//! The demo's people, agents and limits, made the way that an admin would make them.
+
+use anyhow::Result;
+use capstan_admin::{Actor, Admin};
+use capstan_contract::{KeyStatus, NewAgent, NewPerson, PageQuery, Problem};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+const KEY_NAME: &str = "Simulated traffic";
+
+#[derive(Deserialize)]
+pub struct Scenario {
+    people: Vec<NewPerson>,
+    org_limits: Value,
+    agents: Vec<Script>,
+}
+
+/// One agent and how it behaves. Requests are bodies for `POST /v1/authorize`, with `{n}` for a number.
+#[derive(Deserialize)]
+pub struct Script {
+    pub agent: NewAgent,
+    limits: Value,
+    pub customers: Vec<String>,
+    pub habits: Vec<Habit>,
+    /// A conversation that ends in a held call.
+    pub escalation: Vec<Value>,
+}
+
+#[derive(Deserialize)]
+pub struct Habit {
+    pub per_hour: u32,
+    /// Made at once by a new agent, so that its meters do not start empty.
+    pub head_start: u32,
+    pub request: Value,
+}
+
+pub struct SimulatedAgent {
+    pub script: Script,
+    pub key: String,
+    pub is_new: bool,
+}
+
+impl Scenario {
+    pub fn load() -> Result<Self> {
+        Ok(serde_json::from_str(include_str!("scenario.json"))?)
+    }
+
+    /// Keeps whatever somebody has changed since an earlier start.
+    pub async fn install(self, admin: &Admin) -> Result<Vec<SimulatedAgent>> {
+        let operator = Actor::operator();
+        for person in &self.people {
+            unless_present(admin.invite(&operator, &json!(person)).await)?;
+        }
+        if admin.org_limits(&operator).await?.version == 0 {
+            admin.save_org_limits(&operator, &self.org_limits, None).await?;
+        }
+        let mut agents = Vec::new();
+        for script in self.agents {
+            let id = &script.agent.id;
+            unless_present(admin.create_agent(&operator, &json!(script.agent)).await)?;
+            let is_new = admin.agent_limits(&operator, id).await?.version == 0;
+            if is_new {
+                admin.save_agent_limits(&operator, id, &script.limits, None).await?;
+            }
+            match replace_key(admin, id).await {
+                Ok(key) => agents.push(SimulatedAgent { script, key, is_new }),
+                Err(problem) => tracing::warn!("the demo agent {id} stays idle: {problem}"),
+            }
+        }
+        Ok(agents)
+    }
+}
+
+/// Only a key's hash is stored, so each start needs a new one.
+async fn replace_key(admin: &Admin, agent: &str) -> Result<String, Problem> {
+    let operator = Actor::operator();
+    for key in admin.keys(&operator, agent, &PageQuery::default()).await?.items {
+        if key.name == KEY_NAME && key.status == KeyStatus::Active {
+            admin.revoke_key(&operator, &key.id.to_string()).await?;
+        }
+    }
+    Ok(admin.create_key(&operator, agent, &json!({ "name": KEY_NAME })).await?.key)
+}
+
+fn unless_present<T>(creation: Result<T, Problem>) -> Result<(), Problem> {
+    match creation {
+        Err(problem) if problem.status != 409 => Err(problem),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,84 @@
+use rustix::process::Signal;
+use serde_json::json;
+use sqlx::PgPool;
+
+use crate::program::{ADMIN, Capstan, eventually};
+use crate::server::Server;
+
+async fn requests_made(server: &Server, token: &str) -> u64 {
+    let agents = server.get(token, "/api/agents").await;
+    let hours = agents["items"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .flat_map(|agent| agent["traffic"]["ran"].as_array().unwrap());
+    hours.map(|count| count.as_u64().unwrap()).sum()
+}
+
+#[tokio::test]
+async fn its_link_signs_in_to_a_labelled_demo_whose_traffic_flows_in_a_directory_of_its_own() {
+    let capstan = Capstan::new();
+    let server = capstan.serve("--demo").await;
+
+    let me = server.redeem(&server.link, json!({})).await.unwrap();
+    assert_eq!((&me["role"], &me["is_demo"]), (&json!("admin"), &json!(true)));
+    assert!(server.redeem(&server.link, json!({})).await.is_err());
+
+    let token = capstan.run(&format!("token create --demo --email {ADMIN}")).await;
+    let before = requests_made(&server, &token).await;
+    eventually(async || requests_made(&server, &token).await > before).await;
+    assert!(capstan.home().join(".local/share/capstan-demo").exists() && !capstan.cluster().exists());
+}
+
+#[sqlx::test(migrations = false)]
+async fn a_restart_keeps_edits_and_collects_calls_that_were_held_before_it(pool: PgPool) {
+    let capstan = Capstan::on(&pool);
+    let server = capstan.serve("--demo").await;
+    let token = capstan.run(&format!("token create --email {ADMIN}")).await;
+    let held = server.waiting_calls(&token).await;
+    assert_eq!(held.len(), 3);
+    let limits = "/api/agents/support/limits";
+    server.send(&token, reqwest::Method::PUT, limits, json!({ "rate_limit_rpm": 299 })).await;
+    server.stop(Signal::TERM).await;
+
+    let server = capstan.serve("--demo").await;
+    server.redeem(&server.link, json!({})).await.unwrap();
+    assert_eq!(server.get(&token, limits).await["rate_limit_rpm"], 299);
+    assert_eq!(server.waiting_calls(&token).await, held);
+    for call in &held {
+        server.approve(&token, call).await;
+    }
+    let released = async || server.get(&token, "/api/approvals?status=released").await;
+    eventually(async || released().await["items"].as_array().unwrap().len() == held.len()).await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn it_refuses_a_database_that_has_real_people(pool: PgPool) {
+    let capstan = Capstan::on(&pool);
+    let token = capstan.admin_token().await;
+
+    capstan.refuses("serve --demo", "holds real data").await;
+
+    let server = capstan.serve("").await;
+    assert_eq!(server.get(&token, "/api/me").await["is_demo"], false);
+    assert_eq!(server.get(&token, "/api/agents").await["items"], json!([]));
+}
+
+#[sqlx::test(migrations = false)]
+async fn it_refuses_another_programs_database_and_adds_no_table_to_it(pool: PgPool) {
+    sqlx::query("CREATE TABLE orders ()").execute(&pool).await.unwrap();
+
+    Capstan::on(&pool).refuses("serve --demo", "holds real data").await;
+
+    let tables = sqlx::query_scalar("SELECT tablename::text FROM pg_tables WHERE schemaname = 'public'");
+    let tables: Vec<String> = tables.fetch_all(&pool).await.unwrap();
+    assert_eq!(tables, ["orders"]);
+}
+
+#[sqlx::test(migrations = false)]
+async fn a_real_server_refuses_the_demos_database(pool: PgPool) {
+    let capstan = Capstan::on(&pool);
+    capstan.serve("--demo").await.stop(Signal::TERM).await;
+
+    capstan.refuses("serve", "holds the demo's data").await;
+}

@@ -1,0 +1,11 @@
+//! The built program, run as a person would run it.
+
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+mod commands;
+mod demo;
+mod private_postgres;
+mod program;
+mod serve;
+mod server;
+mod two_nodes;
