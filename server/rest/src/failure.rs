@@ -13,20 +13,20 @@ pub type Created<T> = Result<(StatusCode, Json<T>), Failure>;
 
 /// A problem on its way out as a response.
 pub struct Failure {
-    problem: Problem,
+    problem: Box<Problem>,
     is_decision: bool,
 }
 
 impl Failure {
     /// Adds a decision's fields, so that a caller who reads only `decision` and `message` is safe too.
     pub fn undecided(error: capstan_engine::Error) -> Self {
-        Self { problem: capstan_admin::problem_of(error), is_decision: true }
+        Self { problem: capstan_admin::problem_of(error).into(), is_decision: true }
     }
 }
 
 impl From<Problem> for Failure {
     fn from(problem: Problem) -> Self {
-        Self { problem, is_decision: false }
+        Self { problem: problem.into(), is_decision: false }
     }
 }
 

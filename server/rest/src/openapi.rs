@@ -6,7 +6,7 @@ use capstan_admin::Admin;
 use capstan_contract::Problem;
 use utoipa::OpenApi as _;
 use utoipa::openapi::security::{HttpAuthScheme, HttpBuilder, SecurityScheme};
-use utoipa::openapi::{Content, OpenApi, Ref, ResponseBuilder};
+use utoipa::openapi::{Content, OpenApi, Ref, RefOr, ResponseBuilder};
 
 use crate::failure::PROBLEM_JSON;
 
@@ -38,6 +38,14 @@ pub fn document(routes: OpenApi) -> OpenApi {
         for operation in
             [&mut path.get, &mut path.put, &mut path.post, &mut path.delete].into_iter().flatten()
         {
+            // OpenAPI requires a description of each response, and a route's summary has said it all.
+            for response in operation.responses.responses.values_mut() {
+                if let RefOr::T(response) = response
+                    && response.description.is_empty()
+                {
+                    response.description = "Done.".to_owned();
+                }
+            }
             operation.responses.responses.insert("default".to_owned(), problem.clone().into());
         }
     }

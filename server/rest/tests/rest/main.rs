@@ -1,5 +1,10 @@
 //! The API as its users meet it: a real server on a free port, over a real database.
-#![allow(clippy::unwrap_used, clippy::panic, reason = "a test's helper fails by panicking")]
+#![allow(
+    clippy::unwrap_used,
+    clippy::expect_used,
+    clippy::panic,
+    reason = "a test's helper fails by panicking"
+)]
 
 mod access;
 mod accounts;
