@@ -75,6 +75,8 @@ async fn a_call_on_one_node_moves_the_meters_watched_on_another(pool: PgPool) {
 async fn each_tab_gets_only_what_its_person_may_see(pool: PgPool) {
     let org = Org::start(pool).await;
     org.hold("stripe/refund").await;
+    // While this is open, the read that all tabs share holds every agent.
+    let _sees_all = Tab::open(&org.admin, "?agents=true").await;
 
     for (user, waiting, agents) in [
         (&org.admin, 1, vec!["release", "support"]),
@@ -107,7 +109,7 @@ async fn a_stream_ends_when_its_access_does_or_the_server_stops(pool: PgPool) {
     let signed_out = Tab::open(&browser, "").await;
     let deactivated = Tab::open(&org.outsider, "").await;
     let no_longer_owner = Tab::open(&org.owner, "?agent=support").await;
-    let mut staying = Tab::open(&org.admin, "").await;
+    let mut staying = Tab::open(&org.admin, "?agent=support").await;
     staying.next_of("inbox").await;
 
     browser.delete("/api/session").await.ok();
