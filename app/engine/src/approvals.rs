@@ -46,7 +46,8 @@ pub struct EarlierCall {
 }
 
 impl Engine {
-    /// Pending calls come oldest first; any other list newest first.
+    /// Pending calls come oldest first; any other list newest first. Arguments past 16 KiB are left
+    /// out, as null, so that a page stays small; [`Engine::approval`] has them.
     pub async fn approvals(&self, filter: &ApprovalFilter<'_>) -> Result<Vec<HeldCall>> {
         let (now, who) = (self.now(), filter.seen_by);
         let owned: Vec<&str> = who.owned_agents.iter().map(AgentId::as_str).collect();
@@ -61,7 +62,7 @@ impl Engine {
         let rows = if filter.statuses == Statuses::Only(ApprovalStatus::Pending) {
             let pending = sqlx::query_as!(
                 Row,
-                "SELECT state, arguments FROM approvals
+                "SELECT state, CASE WHEN octet_length(arguments) <= 16384 THEN arguments END AS arguments FROM approvals
                  WHERE status = 'pending' AND expires_at > $1 AND ($2 OR agent_id = ANY($3) OR $4 = ANY(approvers))
                    AND ($5::text IS NULL OR agent_id = $5) AND ($6::uuid IS NULL OR id > $6)
                  ORDER BY id LIMIT $7",
@@ -71,7 +72,7 @@ impl Engine {
         } else {
             let history = sqlx::query_as!(
                 Row,
-                "SELECT state, arguments FROM approvals
+                "SELECT state, CASE WHEN octet_length(arguments) <= 16384 THEN arguments END AS arguments FROM approvals
                  WHERE ($2 OR agent_id = ANY($3) OR $4 = ANY(approvers))
                    AND ($5::text IS NULL OR agent_id = $5) AND id < coalesce($6, 'ffffffff-ffff-ffff-ffff-ffffffffffff'::uuid)
                    AND CASE WHEN status = 'pending' AND expires_at <= $1 THEN 'expired'

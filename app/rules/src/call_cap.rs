@@ -37,13 +37,25 @@ impl Action {
 
 /// Who answers a cap's held calls in place of the agent's owners. Admins always may.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub enum Approvers {
     #[serde(rename = "admins")]
     Admins,
     #[serde(untagged)]
     People(Vec<Email>),
 }
+
+/// The derive does not follow `untagged` on a single variant.
+#[cfg(feature = "openapi")]
+impl utoipa::PartialSchema for Approvers {
+    fn schema() -> utoipa::openapi::RefOr<utoipa::openapi::Schema> {
+        use utoipa::openapi::{ObjectBuilder, OneOfBuilder, Type};
+        let admins = ObjectBuilder::new().schema_type(Type::String).enum_values(Some(["admins"]));
+        OneOfBuilder::new().item(admins).item(Vec::<String>::schema()).into()
+    }
+}
+
+#[cfg(feature = "openapi")]
+impl utoipa::ToSchema for Approvers {}
 
 impl Input for Approvers {
     fn read(value: &Value, at: At) -> Option<Self> {

@@ -147,7 +147,8 @@ impl<'a> Busiest<'a> {
         for ((_, cap), meter) in self.policy.caps(self.agent).zip(meters) {
             let used =
                 if cap.window == CapWindow::Conversation { conversation.calls_to(&cap.target) } else { 0 };
-            if used > meter.used {
+            // A tie goes by name, so that the meter does not flicker between conversations.
+            if used > 0 && (used, Some(session)) > (meter.used, meter.subject.as_deref()) {
                 (meter.used, meter.subject) = (used, Some(session.to_owned()));
             }
         }

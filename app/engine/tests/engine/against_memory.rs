@@ -1,0 +1,112 @@
+//! Postgres, with its batches, caches and two nodes, must give what the same rules give in memory.
+
+use capstan_rules::memory::Memory;
+use capstan_rules::{Answer, Request, Verdict, decide};
+use futures::future::join_all;
+use proptest::prelude::*;
+use proptest::strategy::ValueTree;
+use proptest::test_runner::TestRunner;
+use serde_json::{Value, json};
+use sqlx::PgPool;
+
+use crate::cluster::*;
+
+#[derive(Clone, Debug)]
+enum Step {
+    /// Sent together to one node, so that they share a batch.
+    Ask(Vec<Value>),
+    Answer {
+        approve: bool,
+    },
+    SaveOrg(Value),
+    SaveAgent(Value),
+    Wait(i64),
+    SwitchNode,
+}
+
+fn pick<T: Clone + std::fmt::Debug>(choices: &'static [T]) -> impl Strategy<Value = T> {
+    prop::sample::select(choices)
+}
+
+fn any_limits() -> impl Strategy<Value = Value> {
+    let one = (
+        pick(&["s/a", "s/*", "a", "*"]),
+        0..12i64,
+        pick(&["hour", "day", "conversation"]),
+        pick(&["block", "ask"]),
+    );
+    (prop::collection::vec(one, 0..3), prop::option::of(2..20i64)).prop_map(|(caps, rpm)| {
+        let numbered = caps.into_iter().enumerate().map(|(id, (target, limit, window, action))| {
+            json!({ "id": id.to_string(), "target": target, "limit": limit, "window": window, "action": action })
+        });
+        json!({ "call_caps": numbered.collect::<Vec<_>>(), "rate_limit_rpm": rpm })
+    })
+}
+
+fn any_step() -> impl Strategy<Value = Step> {
+    let sometimes = |value| prop::option::weighted(0.15, Just(value));
+    let call =
+        ("s/a|s/b|a|s_a", prop::option::of("x|y"), "run|run|proposed|hook", sometimes("c"), sometimes("why"));
+    let call = call.prop_map(|(tool, session, stage, call_id, hold)| {
+        json!({ "tool": tool, "session_id": session, "stage": stage, "call_id": call_id, "hold": hold })
+    });
+    let org = (any_limits(), pick(&["UTC", "UTC", "Asia/Kathmandu"])).prop_map(|(mut limits, zone)| {
+        limits["timezone"] = zone.into();
+        limits
+    });
+    prop_oneof![
+        12 => prop::collection::vec(call, 1..8).prop_map(Step::Ask),
+        4 => prop::bool::weighted(0.8).prop_map(|approve| Step::Answer { approve }),
+        1 => org.prop_map(Step::SaveOrg),
+        1 => any_limits().prop_map(Step::SaveAgent),
+        3 => pick(&[1, 20, 61, 700, 3600, 40_000, 2_700_000]).prop_map(Step::Wait),
+        2 => Just(Step::SwitchNode),
+    ]
+}
+
+#[sqlx::test(migrator = "capstan_engine::MIGRATOR")]
+async fn postgres_decides_and_counts_as_memory_does(pool: PgPool) {
+    let steps =
+        prop::collection::vec(any_step(), 900).new_tree(&mut TestRunner::deterministic()).unwrap().current();
+    let cluster = Cluster::start(pool, json!({})).await;
+    let (mut memory, mut node, mut held) = (Memory::default(), 0, Vec::new());
+    let mut outcomes = std::collections::BTreeSet::new();
+
+    for (number, step) in steps.into_iter().enumerate() {
+        let (policy, now) = (cluster.nodes[node].policy().await.unwrap(), cluster.clock.now());
+        let agent = &policy.agents[&support()];
+        if number % 5 == 0 {
+            assert_eq!(cluster.meters().await, memory.meters(&policy, agent, now), "before step {number}");
+        }
+        match step {
+            Step::Ask(calls) => {
+                let replies = join_all(calls.iter().map(|call| cluster.ask(node, call.clone()))).await;
+                for (call, reply) in calls.iter().zip(replies) {
+                    let request = Request::read(call).unwrap();
+                    let expected = memory.run(now, |ledger| {
+                        decide::authorize(&policy, agent, &cluster.caller, &request, reply.id, ledger)
+                    });
+                    assert_eq!(reply, expected, "step {number}: {call}");
+                    outcomes.insert((reply.code, reply.approval.is_some(), reply.replayed));
+                    held.extend(
+                        reply.approval.filter(|_| reply.decision == Verdict::Ask).map(|approval| approval.id),
+                    );
+                }
+            }
+            Step::Answer { approve } => {
+                let Some(id) = held.pop() else { continue };
+                let answer = Answer { by: admin(), approve, note: None };
+                let expected = memory.run(now, |ledger| decide::answer(&policy, id, &answer, ledger));
+                assert_eq!(cluster.answer(node, id, approve).await, expected, "step {number}");
+            }
+            Step::SaveOrg(limits) => cluster.save_org(limits).await,
+            Step::SaveAgent(limits) => cluster.save_agent(limits).await,
+            Step::Wait(seconds) => {
+                cluster.wait(seconds);
+                cluster.nodes[node].tick().await.unwrap();
+            }
+            Step::SwitchNode => node = 1 - node,
+        }
+    }
+    assert!(outcomes.len() >= 9, "the walk should reach most outcomes: {outcomes:?}");
+}

@@ -1,0 +1,8 @@
+//! The engine on a real Postgres, with a fake clock.
+#![allow(clippy::unwrap_used)]
+
+mod against_memory;
+mod cluster;
+mod exactness;
+mod held_calls;
+mod records;

@@ -1,0 +1,21 @@
+//! The rules, on the in-memory store and a fake clock.
+#![allow(clippy::unwrap_used)]
+
+mod call_caps;
+mod documents;
+mod every_limit;
+mod held_calls;
+mod lower_only;
+mod one_action;
+mod rates;
+mod targets;
+mod typed;
+mod who;
+mod windows;
+mod world;
+
+/// Seeded, so that a failure repeats.
+fn seeded(cases: u32) -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(2027);
+    proptest::test_runner::Config { cases, rng_seed, failure_persistence: None, ..Default::default() }
+}
