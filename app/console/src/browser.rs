@@ -1,0 +1,68 @@
+//! The few browser interfaces that Leptos does not wrap. Call them only from effects and event handlers.
+
+use leptos::prelude::*;
+use wasm_bindgen::prelude::*;
+use web_sys::js_sys::{Function, Promise, futures::JsFuture};
+
+#[wasm_bindgen]
+extern "C" {
+    #[wasm_bindgen(extends = web_sys::EventTarget)]
+    pub type EventSource;
+
+    #[wasm_bindgen(constructor)]
+    pub fn new(url: &str) -> EventSource;
+
+    #[wasm_bindgen(method)]
+    pub fn close(this: &EventSource);
+
+    #[wasm_bindgen(catch, js_namespace = ["navigator", "clipboard"], js_name = writeText)]
+    fn write_text(text: &str) -> Result<Promise, JsValue>;
+}
+
+/// Browsers refuse on a site that is neither HTTPS nor local.
+pub async fn copy(text: &str) -> bool {
+    match write_text(text) {
+        Ok(written) => JsFuture::from(written).await.is_ok(),
+        Err(_) => false,
+    }
+}
+
+/// Loads a page afresh, as is needed when the person signed in changes.
+pub fn visit(path: &str) {
+    _ = location().assign(path);
+}
+
+/// Listens, ahead of the page's own handlers, until the current reactive owner is cleaned up.
+pub fn listen(
+    target: &web_sys::EventTarget,
+    event: &'static str,
+    handler: impl FnMut(web_sys::Event) + 'static,
+) {
+    let listener = Listener { target: target.clone(), event, handler: Closure::new(handler) };
+    _ = target.add_event_listener_with_callback_and_bool(event, listener.function(), true);
+    StoredValue::new_local(listener);
+}
+
+struct Listener {
+    target: web_sys::EventTarget,
+    event: &'static str,
+    handler: Closure<dyn FnMut(web_sys::Event)>,
+}
+
+impl Listener {
+    fn function(&self) -> &Function {
+        self.handler.as_ref().unchecked_ref()
+    }
+}
+
+impl Drop for Listener {
+    fn drop(&mut self) {
+        _ = self.target.remove_event_listener_with_callback_and_bool(self.event, self.function(), true);
+    }
+}
+
+/// Whether the event happened on or inside an element that `selector` matches.
+pub fn happened_in(event: &web_sys::Event, selector: &str) -> bool {
+    let element = event.target().and_then(|target| target.dyn_into::<web_sys::Element>().ok());
+    element.is_some_and(|element| matches!(element.closest(selector), Ok(Some(_))))
+}

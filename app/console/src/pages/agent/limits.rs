@@ -1,0 +1,162 @@
+//! What may this agent do, and how near is it to that?
+
+use capstan_contract::{LiveEvent, Traffic};
+use capstan_rules::words::{counted, grouped};
+use capstan_rules::{self as rules, CallCap, LimitId, LimitKind, Source};
+use leptos::prelude::*;
+use leptos_router::location::Url;
+
+use super::chart::{FirstCall, TrafficChart};
+use super::{AgentPage, of_agent};
+use crate::calls::limits::{LimitsOfAgent, read_agent_limits, save_agent_limits};
+use crate::limits::{CapList, CapRow, Document, LimitMeter, RateTile, Save};
+use crate::live::Live;
+use crate::load::{Data, load};
+use crate::rows::rows;
+use crate::ui::*;
+
+pub fn agent_limits() -> AnyView {
+    of_agent(|id| load(move || read_agent_limits(id.get_value()), page))
+}
+
+fn page(data: Data<LimitsOfAgent>) -> AnyView {
+    let agent = data.part(|page| page.agent.clone());
+    let id = move || agent.read_untracked().id.to_string();
+    Live::get().watch(format!("agent={}", Url::escape(&id())), move |event| {
+        if let LiveEvent::Agent { effective, traffic, .. } = event {
+            data.update(|page| (page.view.effective, page.activity.traffic) = (effective, traffic));
+        }
+    });
+    let traffic = data.part(|page| page.activity.traffic.clone());
+    let is_quiet = data.part(|page| page.activity.traffic.total() == 0);
+    // The stream carries no tool names, and the first call is sure to bring a new one.
+    Effect::watch(move || is_quiet.get(), move |_, _, _| data.reload.notify(), false);
+
+    let version = data.part(|page| page.view.version);
+    let document = Document {
+        caps: data.part(|page| page.view.limits.call_caps.clone()),
+        above: data.part(|page| Some(page.view.org.clone())),
+        zone: data.part(|page| page.view.org.timezone.clone()),
+        tools: data.part(|page| page.activity.tools.clone()),
+        people: data.part(|_| Vec::new()),
+        can_edit: data.part(|page| page.agent.can_edit),
+        reload: data.reload,
+        on_save: Callback::new(move |save: Save| {
+            save.send(
+                |body| save_agent_limits(id(), body, version.get()),
+                move |view| data.update(|page| page.view = view),
+            );
+        }),
+    };
+    view! {
+        <AgentPage agent tab="Limits" reload=data.reload>
+            <Tiles>
+                <Rate data document />
+                <FullestCap data />
+                <Stopped traffic />
+            </Tiles>
+            <Caps data document />
+            {move || match is_quiet.get() {
+                true => view! { <FirstCall id=id() /> }.into_any(),
+                false => view! { <TrafficChart traffic /> }.into_any(),
+            }}
+        </AgentPage>
+    }
+    .into_any()
+}
+
+#[component]
+fn Rate(data: Data<LimitsOfAgent>, document: Document) -> impl IntoView {
+    let rate = data.part(|page| page.view.limits.rate_limit_rpm);
+    let meter = data.part(|page| {
+        let rates = page.view.effective.iter().filter(|meter| meter.kind == LimitKind::AgentRate);
+        rates.min_by_key(|meter| meter.limit).cloned()
+    });
+    let origin = data.part(|page| match (page.view.limits.rate_limit_rpm, page.view.org.rate_limit_rpm) {
+        (Some(own), Some(org)) if own > org => {
+            format!("Its own {} is superseded by the organization’s", grouped(own))
+        }
+        (Some(own), Some(org)) if own < org => format!("Lowered from the organization’s {}", grouped(org)),
+        (Some(_), _) => "Set for this agent".to_owned(),
+        (None, Some(_)) => "Set by the organization".to_owned(),
+        (None, None) => "Neither it nor the organization sets one".to_owned(),
+    });
+    view! {
+        <RateTile label="Requests a minute" kind=LimitKind::AgentRate rate document>
+            <LimitMeter meter large=true />
+            {move || meter.read().is_none().then(|| view! { <Figure value="No limit" /> })}
+            <Hint>{origin}</Hint>
+        </RateTile>
+    }
+}
+
+#[component]
+fn FullestCap(data: Data<LimitsOfAgent>) -> impl IntoView {
+    let fullest = data.part(|page| {
+        let caps = page.view.effective.iter().filter(|meter| meter.kind == LimitKind::CallCap);
+        let meter = caps.max_by_key(|meter| (meter.permille(), -meter.limit))?;
+        let caps =
+            if meter.source == Source::Org { &page.view.org.call_caps } else { &page.view.limits.call_caps };
+        let cap = caps.iter().find(|cap| cap.id == meter.id)?;
+        Some((meter.clone(), format!("Calls to {} {}", cap.target, cap.window.phrase())))
+    });
+    view! {
+        <Tile label="Fullest cap">
+            <LimitMeter meter=Signal::derive(move || fullest.get().map(|(meter, _)| meter)) large=true />
+            {move || fullest.read().is_none().then(|| view! { <Figure value="No caps" /> })}
+            <Hint>{move || fullest.get().map_or("Any tool, any number of times".into(), |(_, words)| words)}</Hint>
+        </Tile>
+    }
+}
+
+#[component]
+fn Stopped(traffic: Memo<Traffic>) -> impl IntoView {
+    let stopped = Signal::derive(move || traffic.read().stopped.iter().sum::<u64>() as i64);
+    let total = move || traffic.read().total() as i64;
+    view! {
+        <Tile label="Stopped, last 24 hours">
+            <Figure value=Signal::derive(move || grouped(stopped.get())) />
+            <Hint>{move || format!("Out of {}", counted(total(), "request"))}</Hint>
+        </Tile>
+    }
+}
+
+#[component]
+fn Caps(data: Data<LimitsOfAgent>, document: Document) -> impl IntoView {
+    let meters = data.part(|page| page.view.effective.clone());
+    let meter_of = move |source, id: &LimitId| {
+        let is_its = |meter: &&rules::Meter| {
+            meter.kind == LimitKind::CallCap && meter.source == source && meter.id == *id
+        };
+        meters.read().iter().find(is_its).cloned()
+    };
+    let beside = move |source, id: LimitId| {
+        let meter = Memo::new(move |_| meter_of(source, &id));
+        view! {
+            <span class="max-sm:hidden"><Badge>{if source == Source::Org { "Organization" } else { "This agent" }}</Badge></span>
+            <RowMeter><LimitMeter meter /></RowMeter>
+        }
+        .into_any()
+    };
+    let locked = move |cap: Memo<CallCap>| {
+        let id = move || cap.read_untracked().id.clone();
+        view! {
+            <CapRow cap document inherited=true meter=Signal::derive(move || meter_of(Source::Org, &id()))>
+                {beside(Source::Org, id())}
+                <RowActions>
+                    <span class="p-2" role="img" aria-label="Set by the organization" title="Set by the organization">
+                        <Icon glyph=Glyph::Lock />
+                    </span>
+                </RowActions>
+            </CapRow>
+        }
+        .into_any()
+    };
+    let org_caps = data.part(|page| page.view.org.call_caps.clone());
+    view! {
+        <CapList document about="Every cap that matches a call applies. An agent’s can only be lower."
+            meter_of=Callback::new(move |id| meter_of(Source::Agent, &id))
+            beside=Callback::new(move |id| beside(Source::Agent, id))
+            inherited=move || rows(org_caps, |cap| cap.id.to_string(), locked) />
+    }
+}

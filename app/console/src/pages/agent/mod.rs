@@ -1,0 +1,82 @@
+//! An agent's pages, and the heading and tabs that they share.
+
+mod chart;
+mod form;
+mod keys;
+mod limits;
+mod settings;
+
+use capstan_contract::Agent;
+pub use form::NewAgent;
+pub use keys::agent_keys;
+use leptos::prelude::*;
+use leptos_router::hooks::use_params_map;
+pub use limits::agent_limits;
+pub use settings::agent_settings;
+
+use crate::calls::agents::{pause_agent, resume_agent};
+use crate::task::Task;
+use crate::ui::*;
+
+const TABS: [(&str, &str); 3] = [("Limits", ""), ("Keys", "/keys"), ("Settings", "/settings")];
+
+/// Draws `page` afresh when the address names another agent.
+fn of_agent(page: fn(StoredValue<String>) -> AnyView) -> AnyView {
+    let params = use_params_map();
+    let id = Memo::new(move |_| params.read().get("id").unwrap_or_default());
+    (move || page(StoredValue::new(id.get()))).into_any()
+}
+
+#[component]
+pub fn PausedBadge(agent: Memo<Agent>) -> impl IntoView {
+    move || agent.read().paused.is_some().then(|| view! { <Badge tone=Tone::Warning>"Paused"</Badge> })
+}
+
+#[component]
+fn AgentPage(agent: Memo<Agent>, tab: &'static str, reload: Trigger, children: Children) -> impl IntoView {
+    let id = move || agent.read_untracked().id.to_string();
+    let (task, confirming) = (Task::default(), RwSignal::new(false));
+    let changed = move |_| {
+        confirming.set(false);
+        reload.notify();
+    };
+    let switch = move || {
+        match &*agent.read() {
+        Agent { paused: None, can_edit: true, .. } => {
+            view! { <Button glyph=Glyph::Pause on:click=move |_| confirming.set(true)>"Pause agent"</Button> }.into_any()
+        }
+        Agent { paused: Some(_), can_resume: true, .. } => view! {
+            <Button kind=ButtonKind::Primary glyph=Glyph::Play on:click=move |_| task.run(resume_agent(id()), changed)>
+                "Resume agent"
+            </Button>
+        }
+        .into_any(),
+        _ => ().into_any(),
+    }
+    };
+    let pause_notice = move || {
+        let pause = agent.read().paused.clone()?;
+        let who_lifts = if pause.by_admin { " Only an admin can resume it." } else { "" };
+        let words = format!("Paused by {}, so every call is refused.{who_lifts}", pause.by);
+        Some(view! { <Notice tone=Tone::Warning>{words}</Notice> <TaskError task /> })
+    };
+    let confirmation = move || {
+        view! {
+            <Confirm title=format!("Pause {}?", agent.read_untracked().name) verb="Pause" task
+                consequence="Every call it makes is refused until it is resumed, approved calls included."
+                on_confirm=move || task.run(pause_agent(id()), changed) on_close=move || confirming.set(false) />
+        }
+    };
+    let link = move |(name, path): (&'static str, &str)| {
+        view! { <Tab href=format!("/agents/{}{path}", id()) current={name == tab}>{name}</Tab> }
+    };
+    view! {
+        <Page title=Signal::derive(move || agent.read().name.clone()) parent=("Agents", "/agents")
+            badges=move || view! { <Code text=id() /> <PausedBadge agent /> } actions=move || switch>
+            <Tabs label="Agent">{TABS.map(link).collect_view()}</Tabs>
+            {pause_notice}
+            {children()}
+        </Page>
+        {move || confirming.get().then(confirmation)}
+    }
+}

@@ -1,0 +1,150 @@
+//! Which agent needs a look?
+
+use capstan_contract::{AgentOrder, AgentPulse, AgentQuery, AgentSummary, LiveEvent};
+use capstan_rules::words::grouped;
+use leptos::prelude::*;
+use leptos_router::NavigateOptions;
+use leptos_router::hooks::use_navigate;
+use leptos_router::location::Url;
+
+use super::agent::{NewAgent, PausedBadge};
+use super::{people_choices, query_value};
+use crate::calls::agents::{AgentList, list_agents};
+use crate::limits::{LimitMeter, name_of};
+use crate::live::Live;
+use crate::load::{Data, load};
+use crate::rows::rows;
+use crate::session::Session;
+use crate::ui::*;
+
+const ORDERS: &[(&str, &str)] =
+    &[("name", "By name"), ("fullest", "Fullest first"), ("busiest", "Busiest first")];
+const COLUMNS: &[Column] = &[
+    Column::Always("Agent"),
+    Column::Wide("Owners"),
+    Column::Wide("Last 24 hours"),
+    Column::Always("Fullest limit"),
+];
+
+pub fn agents() -> AnyView {
+    let (search, sort, cursor) = (query_value("search"), query_value("sort"), query_value("cursor"));
+    let fetch = move || {
+        let sort = match sort.read().as_deref() {
+            Some("fullest") => AgentOrder::Fullest,
+            Some("busiest") => AgentOrder::Busiest,
+            _ => AgentOrder::Name,
+        };
+        list_agents(AgentQuery { search: search.get(), sort, cursor: cursor.get(), limit: None })
+    };
+    load(fetch, page)
+}
+
+fn page(data: Data<AgentList>) -> AnyView {
+    Live::get().watch("agents=true".into(), move |event| {
+        if let LiveEvent::Agents(pulses) = event {
+            data.update(|list| follow(&mut list.agents.items, pulses));
+        }
+    });
+    let search = RwSignal::new(query_value("search").get_untracked().unwrap_or_default());
+    let sort = RwSignal::new(query_value("sort").get_untracked().unwrap_or_else(|| "name".into()));
+    let address =
+        move || format!("/agents?search={}&sort={}", Url::escape(&search.read()), Url::escape(&sort.read()));
+    let navigate = use_navigate();
+    let in_place = || NavigateOptions { replace: true, scroll: false, ..Default::default() };
+    Effect::watch(address, move |address, _, _| navigate(address, in_place()), false);
+
+    let agents = data.part(|list| list.agents.items.clone());
+    let (is_empty, next) =
+        (data.part(|list| list.agents.items.is_empty()), data.part(|list| list.agents.next.clone()));
+    let people = data.part(|list| people_choices(&list.people));
+    let (adding, is_admin) = (RwSignal::new(false), Session::get().is_admin());
+    let add = move || {
+        let add = move |_| adding.set(true);
+        is_admin.then(
+            || view! { <Button kind=ButtonKind::Primary glyph=Glyph::Plus on:click=add>"New agent"</Button> },
+        )
+    };
+    let nothing = move || {
+        let (title, about) = match (search.read().is_empty(), is_admin) {
+            (false, _) => ("No agent matches", "The search looks in names, ids and owners."),
+            (true, true) => {
+                ("No agents yet", "Add an agent, give it a key, and its calls show here as they happen.")
+            }
+            (true, false) => ("No agents yet", "An admin adds agents, and names who owns each."),
+        };
+        view! { <Empty glyph=Glyph::Agent title about /> }
+    };
+    view! {
+        <Page title="Agents" actions=add>
+            <div class="flex justify-between gap-2 *:last:shrink-0">
+                <Input value=search kind="search" look=Look::Search label="Search agents" placeholder="Search agents" />
+                <Select value=sort label="Order" options=choices(ORDERS) />
+            </div>
+            <Card>
+                {move || match is_empty.get() {
+                    true => nothing.into_any(),
+                    false => view! {
+                        <Table label="Agents" columns=COLUMNS>{rows(agents, |row| row.agent.id.to_string(), row)}</Table>
+                    }.into_any(),
+                }}
+            </Card>
+            {move || next.get().map(|next| view! {
+                <ButtonLink href=format!("{}&cursor={}", address(), Url::escape(&next))>"Next page"</ButtonLink>
+            })}
+        </Page>
+        {move || adding.get().then(|| view! { <NewAgent people=people.get_untracked() on_close=move || adding.set(false) /> })}
+    }
+    .into_any()
+}
+
+/// Counts move, but rows keep their places.
+fn follow(rows: &mut [AgentSummary], pulses: Vec<AgentPulse>) {
+    for pulse in pulses {
+        if let Some(row) = rows.iter_mut().find(|row| row.agent.id == pulse.id) {
+            (row.fullest, row.traffic) = (pulse.fullest, pulse.traffic);
+        }
+    }
+}
+
+fn row(summary: Memo<AgentSummary>) -> AnyView {
+    let agent = Memo::new(move |_| summary.read().agent.clone());
+    let id = agent.read_untracked().id.to_string();
+    let href = format!("/agents/{id}");
+    let owners = move || match agent.read().owners.as_slice() {
+        [] => "No owner".to_owned(),
+        [only] => only.to_string(),
+        [first, others @ ..] => format!("{first} +{}", others.len()),
+    };
+    let hours = Signal::derive(move || {
+        let traffic = &summary.read().traffic;
+        traffic
+            .ran
+            .iter()
+            .zip(&traffic.stopped)
+            .map(|(ran, stopped)| (ran + stopped) as i64)
+            .collect::<Vec<_>>()
+    });
+    let meter = Signal::derive(move || summary.read().fullest.clone());
+    let aside = Signal::derive(move || meter.read().as_ref().map(name_of).unwrap_or_default());
+    view! {
+        <Row>
+            <Cell>
+                <Titled detail=id>
+                    <Inline><RowLink href>{move || agent.read().name.clone()}</RowLink><PausedBadge agent /></Inline>
+                </Titled>
+            </Cell>
+            <Cell wide=true>{owners}</Cell>
+            <Cell wide=true>
+                <div class="flex items-center gap-3 tabular-nums">
+                    <Sparkline values=hours />
+                    <span class="w-14">{move || grouped(hours.read().iter().sum())}</span>
+                </div>
+            </Cell>
+            <Cell meter=true>
+                <LimitMeter meter aside />
+                {move || meter.read().is_none().then(|| view! { <Hint>"No limits"</Hint> })}
+            </Cell>
+        </Row>
+    }
+    .into_any()
+}

@@ -1,0 +1,40 @@
+//! One module a page. Each loads its data, and composes components.
+
+mod agent;
+mod agents;
+mod approvals;
+mod doorway;
+mod org_limits;
+mod problem;
+mod settings;
+
+pub use agent::{agent_keys, agent_limits, agent_settings};
+pub use agents::agents;
+pub use approvals::approvals;
+use capstan_contract::Person;
+pub use doorway::doorway;
+use leptos::prelude::*;
+use leptos_router::hooks::use_query_map;
+pub use org_limits::org_limits;
+pub use problem::ProblemPage;
+pub use settings::{account, organization, people};
+
+use crate::ui::Choices;
+
+pub const HOME: &str = "/agents";
+pub const LINK_PREFIX: &str = "/welcome/";
+
+/// One parameter of the address's query.
+fn query_value(name: &'static str) -> Memo<Option<String>> {
+    let query = use_query_map();
+    Memo::new(move |_| query.read().get(name).filter(|value| !value.is_empty()))
+}
+
+fn people_choices(people: &[Person]) -> Choices {
+    people.iter().map(|person| (person.email.to_string(), person.email.to_string())).collect()
+}
+
+/// What is in a field that may be left empty.
+fn filled(field: RwSignal<String>) -> Option<String> {
+    Some(field.read().trim().to_owned()).filter(|text| !text.is_empty())
+}

@@ -1,0 +1,108 @@
+//! What holds for every agent, and who is nearest to it?
+
+use capstan_contract::{AffectedAgent, Holder, LiveEvent};
+use capstan_rules::words::grouped;
+use capstan_rules::{LimitId, LimitKind, OrgLimits};
+use leptos::prelude::*;
+
+use super::people_choices;
+use crate::calls::limits::{LimitsOfOrg, read_org_limits, save_org_limits};
+use crate::limits::{CapList, Document, LimitMeter, RateTile, Save};
+use crate::live::Live;
+use crate::load::{Data, load};
+use crate::session::Session;
+use crate::ui::*;
+
+const HOLDERS_SHOWN: usize = 3;
+
+pub fn org_limits() -> AnyView {
+    load(read_org_limits, page)
+}
+
+fn page(data: Data<LimitsOfOrg>) -> AnyView {
+    Live::get().watch("org=true".into(), move |event| {
+        if let LiveEvent::Org(limits) = event {
+            data.update(|page| page.activity.limits = limits);
+        }
+    });
+    let (is_admin, version) = (Session::get().is_admin(), data.part(|page| page.view.version));
+    let document = Document {
+        caps: data.part(|page| page.view.limits.call_caps.clone()),
+        above: data.part(|_| None),
+        zone: data.part(|page| page.view.limits.timezone.clone()),
+        tools: data.part(|page| page.activity.tools.clone()),
+        people: data.part(|page| people_choices(&page.people)),
+        can_edit: data.part(move |_| is_admin),
+        reload: data.reload,
+        on_save: Callback::new(move |save: Save| {
+            save.send(
+                |body| save_org_limits(body, version.get()),
+                move |view| data.update(|page| page.view = view),
+            );
+        }),
+    };
+    let rate_tile = move |label, kind: LimitKind, pick: fn(&OrgLimits) -> Option<i64>| {
+        let rate = data.part(move |page| pick(&page.view.limits));
+        view! {
+            <RateTile label kind rate document>
+                <Figure value=Signal::derive(move || rate.get().map_or("No limit".into(), grouped)) />
+                {move || rate.read().is_some().then(|| view! { <Fullest data kind id=kind.as_str().to_owned() /> })}
+            </RateTile>
+        }
+    };
+    let beside = Callback::new(move |id: LimitId| {
+        view! { <RowMeter><Fullest data kind=LimitKind::CallCap id=id.to_string() /></RowMeter> }.into_any()
+    });
+    let affected = data.part(|page| page.view.affected_agents.clone());
+    view! {
+        <Page title="Limits" about="These hold for every agent. An agent can add its own, but only lower.">
+            <Tiles>
+                {rate_tile("Requests a minute, each agent", LimitKind::AgentRate, |org| org.rate_limit_rpm)}
+                {rate_tile("Requests a minute, each key", LimitKind::KeyRate, |org| org.rate_limit_rpm_per_key)}
+                {rate_tile("Requests a minute, each person", LimitKind::PersonRate, |org| org.rate_limit_rpm_per_user)}
+            </Tiles>
+            <CapList document beside meter_of=Callback::new(|_| None) about="Each agent has its own count. The fullest are shown." />
+            {move || superseded(affected.get())}
+        </Page>
+    }
+    .into_any()
+}
+
+/// The agents, keys or people nearest to one limit.
+#[component]
+fn Fullest(data: Data<LimitsOfOrg>, kind: LimitKind, id: String) -> impl IntoView {
+    let holders = data.part(move |page| {
+        let of_limit = page.activity.limits.iter().filter(|limit| limit.id.as_str() == id);
+        let holders = of_limit.flat_map(|limit| &limit.fullest).filter(|holder| holder.meter.kind == kind);
+        holders.take(HOLDERS_SHOWN).cloned().collect::<Vec<Holder>>()
+    });
+    let place = move |n: usize| {
+        let meter = Signal::derive(move || holders.read().get(n).map(|holder| holder.meter.clone()));
+        let aside = Signal::derive(move || {
+            holders.read().get(n).map(|holder| holder.name.clone()).unwrap_or_default()
+        });
+        view! { <LimitMeter meter aside /> }
+    };
+    // Room for those who come and go each minute, so that the buttons below stay put.
+    let class =
+        if kind == LimitKind::CallCap { "flex flex-col gap-2.5" } else { "flex min-h-29 flex-col gap-2.5" };
+    view! {
+        <div class=class>
+            {(0..HOLDERS_SHOWN).map(place).collect_view()}
+            {move || holders.read().is_empty().then(|| view! { <Hint>"Nothing counted in this window"</Hint> })}
+        </div>
+    }
+}
+
+fn superseded(agents: Vec<AffectedAgent>) -> Option<impl IntoView> {
+    let row = |agent: AffectedAgent| {
+        let detail =
+            agent.superseded.into_iter().map(|finding| finding.message).collect::<Vec<_>>().join(" ");
+        view! { <CardRow><Titled detail><TextLink href=format!("/agents/{}", agent.id)>{agent.name}</TextLink></Titled></CardRow> }
+    };
+    (!agents.is_empty()).then(|| view! {
+        <Card title="Superseded" about="These agents have higher limits of their own. The organization’s apply.">
+            {agents.into_iter().map(row).collect_view()}
+        </Card>
+    })
+}

@@ -1,0 +1,82 @@
+use leptos::prelude::*;
+
+use super::{Glyph, Icon};
+use crate::clock::Clock;
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum ButtonKind {
+    #[default]
+    Plain,
+    Primary,
+    Danger,
+    /// Reads as a link inside a sentence.
+    Inline,
+}
+
+impl ButtonKind {
+    fn class(self) -> String {
+        let colours = match self {
+            Self::Plain => "border-edge bg-surface text-ink hover:bg-sunken",
+            Self::Primary => "border-accent bg-accent text-on-accent hover:brightness-110",
+            Self::Danger => "border-danger bg-danger text-surface hover:brightness-110",
+            Self::Inline => return "font-medium underline underline-offset-2".to_owned(),
+        };
+        format!(
+            "inline-flex h-9 shrink-0 items-center justify-center gap-1.5 whitespace-nowrap rounded-md border \
+             px-3 text-small font-medium shadow-xs data-off:opacity-50 sm:h-8 {colours}"
+        )
+    }
+}
+
+/// Inert until the page has hydrated, so that no click is lost and no form is sent half wired.
+#[component]
+pub fn Button(
+    #[prop(optional)] kind: ButtonKind,
+    #[prop(optional)] glyph: Option<Glyph>,
+    #[prop(optional)] submit: bool,
+    /// The key that does the same.
+    #[prop(optional)]
+    shortcut: Option<&'static str>,
+    #[prop(into, default = false.into())] disabled: Signal<bool>,
+    children: Children,
+) -> impl IntoView {
+    let clock = Clock::get();
+    view! {
+        <button
+            type=if submit { "submit" } else { "button" }
+            class=kind.class()
+            disabled=move || disabled.get() || !clock.is_running()
+            data-off=move || disabled.get()
+            aria-keyshortcuts=shortcut
+        >
+            {glyph.map(|glyph| view! { <Icon glyph /> })}
+            {children()}
+            {shortcut.map(|key| view! {
+                <kbd class="ml-0.5 rounded border border-current/30 px-1 font-sans text-[11px]/4 max-sm:hidden" aria-hidden="true">
+                    {key}
+                </kbd>
+            })}
+        </button>
+    }
+}
+
+#[component]
+pub fn ButtonLink(#[prop(into)] href: String, children: Children) -> impl IntoView {
+    view! { <a href=href class=ButtonKind::Plain.class()>{children()}</a> }
+}
+
+#[component]
+pub fn IconButton(glyph: Glyph, #[prop(into)] label: String) -> impl IntoView {
+    let clock = Clock::get();
+    view! {
+        <button
+            type="button"
+            class="inline-grid size-8 shrink-0 place-items-center rounded-md text-muted hover:bg-sunken hover:text-ink"
+            aria-label=label.clone()
+            title=label
+            disabled=move || !clock.is_running()
+        >
+            <Icon glyph />
+        </button>
+    }
+}

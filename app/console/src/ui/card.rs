@@ -1,0 +1,85 @@
+use leptos::prelude::*;
+
+use super::Hint;
+
+/// A panel whose children are separated by rules.
+#[component]
+pub fn Card(
+    #[prop(optional)] title: Option<&'static str>,
+    #[prop(optional)] about: Option<&'static str>,
+    #[prop(optional, into)] actions: ViewFn,
+    children: Children,
+) -> impl IntoView {
+    let header = title.map(|title| {
+        view! {
+            <header class="flex min-h-13 items-center justify-between gap-4 px-4 py-2.5 sm:px-5">
+                <div class="flex flex-wrap items-baseline gap-x-3">
+                    <h2 class="font-semibold">{title}</h2>
+                    {about.map(|about| view! { <Hint>{about}</Hint> })}
+                </div>
+                {actions.run()}
+            </header>
+        }
+    });
+    view! {
+        <section class="min-w-0 divide-y rounded-xl border bg-surface shadow-xs" aria-label=title>
+            {header}
+            {children()}
+        </section>
+    }
+}
+
+#[component]
+pub fn CardBody(children: Children) -> impl IntoView {
+    view! { <div class="flex flex-col gap-4 p-4 sm:px-5">{children()}</div> }
+}
+
+/// A line of a card: its first child takes the room, and the rest wrap beneath it on a phone.
+#[component]
+pub fn CardRow(children: Children) -> impl IntoView {
+    view! {
+        <div class="flex flex-wrap items-center gap-x-5 gap-y-2 px-4 py-3 sm:px-5 *:first:min-w-0 *:first:grow *:first:basis-72">
+            {children()}
+        </div>
+    }
+}
+
+/// A shaded strip, for what is being edited or decided.
+#[component]
+pub fn CardFooter(children: Children) -> impl IntoView {
+    view! { <div class="bg-canvas px-4 py-3 last:rounded-b-xl sm:px-5">{children()}</div> }
+}
+
+#[component]
+pub fn Tiles(children: Children) -> impl IntoView {
+    view! { <div class="grid gap-4 lg:auto-cols-fr lg:grid-flow-col">{children()}</div> }
+}
+
+/// One headline figure, or a few, under a label.
+#[component]
+pub fn Tile(
+    label: &'static str,
+    #[prop(optional, into)] actions: ViewFn,
+    children: Children,
+) -> impl IntoView {
+    view! {
+        <section class="flex min-w-0 flex-col gap-2 rounded-xl border bg-surface p-4 shadow-xs sm:px-5" aria-label=label>
+            <header class="-mb-1 flex h-5 items-center justify-between">
+                <h2 class="text-small text-muted">{label}</h2>
+                <div class="-mr-2">{actions.run()}</div>
+            </header>
+            {children()}
+        </section>
+    }
+}
+
+/// The part of a `CardRow` that holds meters, the same width in every row.
+#[component]
+pub fn RowMeter(children: Children) -> impl IntoView {
+    view! { <div class="flex min-w-0 flex-col gap-2.5 max-sm:flex-1 sm:w-64">{children()}</div> }
+}
+
+#[component]
+pub fn RowActions(children: Children) -> impl IntoView {
+    view! { <div class="-mr-2 flex w-16 items-center justify-end text-muted">{children()}</div> }
+}

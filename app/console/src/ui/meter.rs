@@ -1,0 +1,70 @@
+use capstan_rules::words::grouped;
+use leptos::prelude::*;
+
+/// How much of a limit is used.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Gauge {
+    pub used: i64,
+    pub limit: i64,
+}
+
+impl Gauge {
+    /// A limit of zero allows nothing, so it is always full.
+    pub fn percent(self) -> i64 {
+        self.used.saturating_mul(100).checked_div(self.limit).map_or(100, |percent| percent.clamp(0, 100))
+    }
+
+    fn colour(self) -> &'static str {
+        match self.percent() {
+            0..80 => "fill-accent transition-[width] duration-500",
+            80..100 => "fill-warning transition-[width] duration-500",
+            _ => "fill-danger transition-[width] duration-500",
+        }
+    }
+
+    fn reading(self) -> String {
+        format!("{} of {}", grouped(self.used), grouped(self.limit))
+    }
+}
+
+#[component]
+pub fn Meter(
+    /// What is measured, for those who cannot see what the meter stands beside.
+    #[prop(into)]
+    label: Signal<String>,
+    #[prop(into)] gauge: Signal<Gauge>,
+    #[prop(optional, into)] aside: Signal<String>,
+    #[prop(optional)] large: bool,
+) -> impl IntoView {
+    // The bar is SVG because the content security policy allows no style attribute.
+    view! {
+        <div class="min-w-0">
+            <div class="mb-1.5 flex items-baseline justify-between gap-3 tabular-nums">
+                <span class="whitespace-nowrap text-muted">
+                    <b class=if large { "text-2xl tracking-tight text-ink" } else { "text-ink" }>
+                        {move || grouped(gauge.get().used)}
+                    </b>
+                    {move || format!(" of {}", grouped(gauge.get().limit))}
+                </span>
+                <span class="truncate text-xs text-muted">{aside}</span>
+            </div>
+            <div
+                role="meter"
+                aria-label=label
+                aria-valuemin="0"
+                aria-valuemax="100"
+                aria-valuenow=move || gauge.get().percent().to_string()
+                aria-valuetext=move || gauge.get().reading()
+            >
+                <svg class="h-1.5 w-full rounded-full bg-line" aria-hidden="true">
+                    <rect
+                        class=move || gauge.get().colour()
+                        width=move || format!("{}%", gauge.get().percent())
+                        height="100%"
+                        rx="3"
+                    />
+                </svg>
+            </div>
+        </div>
+    }
+}

@@ -1,0 +1,35 @@
+//! The design components. They know how things look, and nothing about what Capstan does.
+
+mod badge;
+mod button;
+mod card;
+mod chart;
+mod copy;
+mod dialog;
+mod field;
+mod form;
+mod icon;
+mod meter;
+mod page;
+mod state;
+mod suggest;
+mod table;
+mod text;
+mod toast;
+
+pub use badge::{Badge, Tone};
+pub use button::{Button, ButtonKind, ButtonLink, IconButton};
+pub use card::{Card, CardBody, CardFooter, CardRow, RowActions, RowMeter, Tile, Tiles};
+pub use chart::{Bar, BarChart, Legend, Sparkline};
+pub use copy::{CodeBlock, SecretOnce};
+pub use dialog::{Confirm, Dialog};
+pub use field::{Checkbox, Checklist, Choices, Field, Input, Look, Select, choices};
+pub use form::{Form, FormActions, Inline, TaskError, TheirChange};
+pub use icon::{Glyph, Icon};
+pub use meter::{Gauge, Meter};
+pub use page::{Doorway, Page, Tab, Tabs};
+pub use state::{Empty, Loading, Notice};
+pub use suggest::Suggest;
+pub use table::{Cell, Column, Row, RowLink, Table};
+pub use text::{Code, Facts, Figure, Hint, Moment, Remark, Since, TextLink, Titled};
+pub use toast::{ToastRegion, Toasts};
