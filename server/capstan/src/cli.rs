@@ -15,7 +15,7 @@ pub const DEFAULT_LISTEN: &str = "127.0.0.1:3000";
 pub enum Cli {
     /// Run the console and the API
     Serve(Serve),
-    /// Add people, and let them back in
+    /// Add people, and let in those who are locked out
     #[command(subcommand)]
     People(People),
     /// Make personal API tokens

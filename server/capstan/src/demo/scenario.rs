@@ -2,42 +2,17 @@
 
 use anyhow::Result;
 use capstan_admin::{Actor, Admin};
-use capstan_contract::{KeyStatus, NewAgent, NewPerson, PageQuery, Problem};
+use capstan_contract::{KeyStatus, NewKey, NewPerson, PageQuery, Problem};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-const KEY_NAME: &str = "Simulated traffic";
+use super::agent::{Script, SimulatedAgent};
 
 #[derive(Deserialize)]
 pub struct Scenario {
     people: Vec<NewPerson>,
     org_limits: Value,
     agents: Vec<Script>,
-}
-
-/// One agent and how it behaves. Requests are bodies for `POST /v1/authorize`, with `{n}` for a number.
-#[derive(Deserialize)]
-pub struct Script {
-    pub agent: NewAgent,
-    limits: Value,
-    pub customers: Vec<String>,
-    pub habits: Vec<Habit>,
-    /// A conversation that ends in a held call.
-    pub escalation: Vec<Value>,
-}
-
-#[derive(Deserialize)]
-pub struct Habit {
-    pub per_hour: u32,
-    /// Made at once by a new agent, so that its meters do not start empty.
-    pub head_start: u32,
-    pub request: Value,
-}
-
-pub struct SimulatedAgent {
-    pub script: Script,
-    pub key: String,
-    pub is_new: bool,
 }
 
 impl Scenario {
@@ -62,7 +37,7 @@ impl Scenario {
             if is_new {
                 admin.save_agent_limits(&operator, id, &script.limits, None).await?;
             }
-            match replace_key(admin, id).await {
+            match replace_key(admin, id, &script.key).await {
                 Ok(key) => agents.push(SimulatedAgent { script, key, is_new }),
                 Err(problem) => tracing::warn!("the demo agent {id} stays idle: {problem}"),
             }
@@ -72,14 +47,14 @@ impl Scenario {
 }
 
 /// Only a key's hash is stored, so each start needs a new one.
-async fn replace_key(admin: &Admin, agent: &str) -> Result<String, Problem> {
+async fn replace_key(admin: &Admin, agent: &str, new: &NewKey) -> Result<String, Problem> {
     let operator = Actor::operator();
     for key in admin.keys(&operator, agent, &PageQuery::default()).await?.items {
-        if key.name == KEY_NAME && key.status == KeyStatus::Active {
+        if new.name.as_ref() == Some(&key.name) && key.status == KeyStatus::Active {
             admin.revoke_key(&operator, &key.id.to_string()).await?;
         }
     }
-    Ok(admin.create_key(&operator, agent, &json!({ "name": KEY_NAME })).await?.key)
+    Ok(admin.create_key(&operator, agent, &json!(new)).await?.key)
 }
 
 fn unless_present<T>(creation: Result<T, Problem>) -> Result<(), Problem> {

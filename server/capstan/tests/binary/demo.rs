@@ -25,8 +25,16 @@ async fn its_link_signs_in_to_a_labelled_demo_whose_traffic_flows_in_a_directory
     assert!(server.redeem(&server.link, json!({})).await.is_err());
 
     let token = capstan.run(&format!("token create --demo --email {ADMIN}")).await;
-    let before = requests_made(&server, &token).await;
-    eventually(async || requests_made(&server, &token).await > before).await;
+    let support = server.get(&token, "/api/agents?search=assistant").await;
+    let hours = support["items"][0]["traffic"]["ran"].as_array().unwrap();
+    assert!(hours.iter().take(23).all(|count| count != 0), "no day of history: {hours:?}");
+    // Each look is compared with the last, since the total falls whenever an hour leaves the day.
+    let mut last = u64::MAX;
+    eventually(async || {
+        let made = requests_made(&server, &token).await;
+        made > std::mem::replace(&mut last, made)
+    })
+    .await;
     assert!(capstan.home().join(".local/share/capstan-demo").exists() && !capstan.cluster().exists());
 }
 
