@@ -11,6 +11,7 @@ use crate::pages::{self, ProblemPage};
 use crate::session::Arrival;
 use crate::shell::Shell;
 use crate::ui::{ToastRegion, Toasts};
+use crate::unsaved;
 
 #[component]
 pub fn App() -> impl IntoView {
@@ -22,6 +23,7 @@ pub fn App() -> impl IntoView {
         Some(session) => {
             Live::provide(session.waiting);
             provide_context(session);
+            unsaved::provide();
             signed_in().into_any()
         }
         None => view! { <Router><main class="p-4">{pages::doorway()}</main></Router> }.into_any(),

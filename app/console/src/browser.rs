@@ -61,8 +61,38 @@ impl Drop for Listener {
     }
 }
 
+/// When the calling component goes, focus returns to whatever opened it.
+pub fn hand_focus_back() {
+    let opener =
+        document().active_element().and_then(|element| element.dyn_into::<web_sys::HtmlElement>().ok());
+    let opener = StoredValue::new_local(opener);
+    on_cleanup(move || {
+        let Some(opener) = opener.try_get_value().flatten() else { return };
+        request_animation_frame(move || {
+            // Unless something else has taken it meanwhile.
+            if document().active_element() == document().body().map(Into::into) {
+                _ = opener.focus();
+            }
+        });
+    });
+}
+
 /// Whether the event happened on or inside an element that `selector` matches.
 pub fn happened_in(event: &web_sys::Event, selector: &str) -> bool {
     let element = event.target().and_then(|target| target.dyn_into::<web_sys::Element>().ok());
     element.is_some_and(|element| matches!(element.closest(selector), Ok(Some(_))))
+}
+
+/// Hears single keys, in lower case, except those that are typed into a field or held down.
+pub fn shortcut(on_key: impl Fn(&str) + Clone + 'static) {
+    Effect::new(move || {
+        let on_key = on_key.clone();
+        listen(&window(), "keydown", move |event| {
+            let Some(key) = event.dyn_ref::<web_sys::KeyboardEvent>() else { return };
+            let is_plain = !(key.repeat() || key.ctrl_key() || key.meta_key() || key.alt_key());
+            if is_plain && !happened_in(&event, "input, textarea, select, dialog") {
+                untrack(|| on_key(&key.key().to_ascii_lowercase()));
+            }
+        });
+    });
 }

@@ -112,7 +112,7 @@ pub fn Reveal(
             <Hint>{about}</Hint>
             <SecretOnce label=title secret />
             {children.map(|children| children())}
-            <Button kind=ButtonKind::Primary on:click=move |_| on_close.run(())>"Done"</Button>
+            <Button kind=ButtonKind::Primary on_click=on_close>"Done"</Button>
         </Dialog>
     }
 }

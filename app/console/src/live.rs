@@ -122,11 +122,11 @@ pub fn LiveMark() -> impl IntoView {
     let connection = Live::get().connection;
     let mark = move || {
         let (tone, words) = match connection.get() {
-            Connection::Opening => (Tone::Neutral, "Connecting"),
+            Connection::Opening => return None,
             Connection::Open => (Tone::Good, "Live"),
-            Connection::Lost => (Tone::Danger, "Reconnecting"),
+            Connection::Lost => (Tone::Danger, "Offline"),
         };
-        view! { <Badge tone dot=true>{words}</Badge> }
+        Some(view! { <Badge tone dot=true>{words}</Badge> })
     };
     view! { <span class="flex" role="status" aria-label="Connection">{mark}</span> }
 }

@@ -26,8 +26,8 @@ pub fn Shell(#[prop(into)] routing: Signal<bool>, children: Children) -> impl In
                 <span class="ml-auto"><LiveMark /></span>
                 <span class="-mr-1.5 flex items-center md:hidden">
                     <WaitingCount />
-                    <IconButton glyph=Glyph::Menu label="Menu" attr:aria-expanded=move || menu_open.get().to_string()
-                        on:click=move |_| menu_open.update(|open| *open = !*open) />
+                    <IconButton glyph=Glyph::Menu label="Menu" expanded=menu_open
+                        on_click=move || menu_open.update(|open| *open = !*open) />
                 </span>
             </div>
             <div class="flex grow flex-col gap-3 px-3 pt-1 pb-3" class=("max-md:hidden", move || !menu_open.get())>
@@ -80,7 +80,7 @@ fn WaitingCount() -> impl IntoView {
 fn Account() -> impl IntoView {
     let me = Session::get().me;
     let task = Task::default();
-    let sign_out = move |_| task.run(calls::account::sign_out(), |()| browser::visit("/sign-in"));
+    let sign_out = move || task.run(calls::account::sign_out(), |()| browser::visit("/sign-in"));
     view! {
         <TaskError task />
         <div class="flex items-center gap-1 border-t pt-3 pl-2">
@@ -88,7 +88,7 @@ fn Account() -> impl IntoView {
                 <p class="truncate font-medium">{me.email.to_string()}</p>
                 <p class="text-xs text-muted capitalize">{me.role.as_str()}</p>
             </div>
-            <IconButton glyph=Glyph::SignOut label="Sign out" on:click=sign_out />
+            <IconButton glyph=Glyph::SignOut label="Sign out" on_click=sign_out />
         </div>
     }
 }

@@ -6,6 +6,7 @@ use super::Document;
 use super::cap_draft::{ADMINS, CapDraft, NAMED, OWNERS};
 use super::cap_row::matching;
 use super::document::Objection;
+use crate::browser::hand_focus_back;
 use crate::task::Task;
 use crate::ui::*;
 
@@ -20,6 +21,7 @@ pub fn CapEditor(
     on_close: Callback<()>,
 ) -> impl IntoView {
     let (task, toasts) = (Task::default(), Toasts::get());
+    hand_focus_back();
     let draft = CapDraft::of(base.as_ref());
     let base = StoredValue::new(base);
     let id = move || base.read_value().as_ref().map(|cap| cap.id.clone());
@@ -69,7 +71,7 @@ pub fn CapEditor(
     let mistake = |words: String| view! { <Remark tone=Tone::Danger>{words}</Remark> };
     view! {
         <CardFooter>
-            <Form task on_submit=save attr:aria-label="Cap">
+            <Form task on_submit=save label="Cap">
                 <TheirChange now=theirs />
                 <Inline>
                     "At most"

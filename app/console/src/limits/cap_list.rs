@@ -29,8 +29,13 @@ pub fn CapList(
     let edited = RwSignal::new(false);
     unsaved::guard(Memo::new(move |_| editing.read().is_some() && edited.get()));
     let edit = move |key: String| {
+        if editing.read().as_ref() == Some(&key) {
+            return;
+        }
         if editing.read().is_none() || !edited.get() || unsaved::may_discard() {
             editing.set(Some(key));
+            // For the tools that have been called since the page was loaded.
+            document.reload.notify();
         }
     };
     let on_close = Callback::new(move |()| editing.set(None));
@@ -49,8 +54,8 @@ pub fn CapList(
                 {beside.run(id())}
                 <RowActions>
                     {move || document.can_edit.get().then(|| view! {
-                        <IconButton glyph=Glyph::Pencil label="Edit" on:click=move |_| edit(id().to_string()) />
-                        <IconButton glyph=Glyph::Trash label="Remove" on:click=move |_| removing.set(Some(cap.get())) />
+                        <IconButton glyph=Glyph::Pencil label="Edit" on_click=move || edit(id().to_string()) />
+                        <IconButton glyph=Glyph::Trash label="Remove" on_click=move || removing.set(Some(cap.get())) />
                     })}
                 </RowActions>
             </CapRow>
@@ -66,8 +71,8 @@ pub fn CapList(
     });
 
     let add = move || {
-        let add = move |_| edit(NEW.to_owned());
-        document.can_edit.get().then(|| view! { <Button glyph=Glyph::Plus on:click=add>"Add a cap"</Button> })
+        let add = move || edit(NEW.to_owned());
+        document.can_edit.get().then(|| view! { <Button glyph=Glyph::Plus on_click=add>"Add a cap"</Button> })
     };
     let is_empty = move || {
         keys.read().is_empty() && document.above.read().as_ref().is_none_or(|org| org.call_caps.is_empty())

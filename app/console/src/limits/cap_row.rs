@@ -46,7 +46,7 @@ pub fn CapRow(
     });
     let doubt = |words: String| view! { <Remark tone=Tone::Warning>{words}</Remark> };
     view! {
-        <CardRow attr:role="group" attr:aria-label=move || cap.read().sentence()>
+        <CardRow label=Signal::derive(move || cap.read().sentence())>
             <div>
                 <Titled detail=facts>{sentence}</Titled>
                 {move || doubts.get().into_iter().map(doubt).collect_view()}

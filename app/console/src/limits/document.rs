@@ -60,7 +60,7 @@ pub fn Objection(finding: Finding, limit: RwSignal<String>) -> impl IntoView {
     let fix = finding.ceiling.map(|ceiling| {
         view! {
             " "
-            <Button kind=ButtonKind::Inline on:click=move |_| limit.set(grouped(ceiling))>
+            <Button kind=ButtonKind::Inline on_click=move || limit.set(grouped(ceiling))>
                 {format!("Use {}", grouped(ceiling))}
             </Button>
         }

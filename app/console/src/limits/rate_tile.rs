@@ -7,6 +7,7 @@ use serde_json::json;
 use super::Document;
 use super::cap_draft::unless_blank;
 use super::document::Objection;
+use crate::browser::hand_focus_back;
 use crate::task::Task;
 use crate::ui::*;
 use crate::unsaved;
@@ -22,14 +23,15 @@ pub fn RateTile(
 ) -> impl IntoView {
     let editing = RwSignal::new(false);
     let pencil = move || {
-        (document.can_edit.get() && !editing.get()).then(
-            || view! { <IconButton glyph=Glyph::Pencil label="Edit" on:click=move |_| editing.set(true) /> },
+        document.can_edit.get().then(
+            || view! { <IconButton glyph=Glyph::Pencil label="Edit" on_click=move || editing.set(true) /> },
         )
     };
     let on_close = Callback::new(move |()| editing.set(false));
+    let is_editing = Memo::new(move |_| editing.get());
     view! {
         <Tile label actions=move || pencil>
-            {move || match editing.get() {
+            {move || match is_editing.get() {
                 true => view! { <RateEditor label kind rate document on_close /> }.into_any(),
                 false => children(),
             }}
@@ -46,6 +48,7 @@ fn RateEditor(
     on_close: Callback<()>,
 ) -> impl IntoView {
     let (task, toasts) = (Task::default(), Toasts::get());
+    hand_focus_back();
     let base = rate.get_untracked();
     let text = RwSignal::new(base.map(grouped).unwrap_or_default());
     let parsed = Memo::new(move |_| unless_blank(text, parse_count).transpose());

@@ -52,6 +52,13 @@ fn page(data: Data<AgentList>) -> AnyView {
     let navigate = use_navigate();
     let in_place = || NavigateOptions { replace: true, scroll: false, ..Default::default() };
     Effect::watch(address, move |address, _, _| navigate(address, in_place()), false);
+    // The sidebar's link leads here with no query at all.
+    let order = query_value("sort");
+    let start_again = move || {
+        search.set(String::new());
+        sort.set("name".into());
+    };
+    Effect::watch(move || order.read().is_none(), move |is_bare, _, _| _ = is_bare.then(start_again), false);
 
     let agents = data.part(|list| list.agents.items.clone());
     let (is_empty, next) =
@@ -59,9 +66,9 @@ fn page(data: Data<AgentList>) -> AnyView {
     let people = data.part(|list| people_choices(&list.people));
     let (adding, is_admin) = (RwSignal::new(false), Session::get().is_admin());
     let add = move || {
-        let add = move |_| adding.set(true);
+        let add = move || adding.set(true);
         is_admin.then(
-            || view! { <Button kind=ButtonKind::Primary glyph=Glyph::Plus on:click=add>"New agent"</Button> },
+            || view! { <Button kind=ButtonKind::Primary glyph=Glyph::Plus on_click=add>"New agent"</Button> },
         )
     };
     let nothing = move || {

@@ -78,19 +78,28 @@ fn Fullest(data: Data<LimitsOfOrg>, kind: LimitKind, id: String) -> impl IntoVie
     });
     let place = move |n: usize| {
         let meter = Signal::derive(move || holders.read().get(n).map(|holder| holder.meter.clone()));
-        let aside = Signal::derive(move || {
-            holders.read().get(n).map(|holder| holder.name.clone()).unwrap_or_default()
-        });
+        let aside = Signal::derive(move || holders.read().get(n).map(name_of).unwrap_or_default());
         view! { <LimitMeter meter aside /> }
     };
     // Room for those who come and go each minute, so that the buttons below stay put.
-    let class =
-        if kind == LimitKind::CallCap { "flex flex-col gap-2.5" } else { "flex min-h-29 flex-col gap-2.5" };
+    let class = if kind == LimitKind::CallCap {
+        "flex flex-col gap-2.5"
+    } else {
+        "flex flex-col gap-2.5 lg:min-h-29"
+    };
     view! {
         <div class=class>
             {(0..HOLDERS_SHOWN).map(place).collect_view()}
             {move || holders.read().is_empty().then(|| view! { <Hint>"Nothing counted in this window"</Hint> })}
         </div>
+    }
+}
+
+/// Keys of different agents often share a name.
+fn name_of(holder: &Holder) -> String {
+    match (holder.meter.kind, &holder.agent_id) {
+        (LimitKind::KeyRate, Some(agent)) => format!("{agent} · {}", holder.name),
+        _ => holder.name.clone(),
     }
 }
 

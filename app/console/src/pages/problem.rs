@@ -15,7 +15,7 @@ pub fn ProblemPage(problem: Problem) -> impl IntoView {
         _ => ("This page did not load", Glyph::Alert),
     };
     let way_on = match problem.status {
-        500.. => view! { <Button on:click=|_| _ = location().reload()>"Try again"</Button> }.into_any(),
+        500.. => view! { <Button on_click=|| _ = location().reload()>"Try again"</Button> }.into_any(),
         _ => view! { <ButtonLink href=HOME>"Go to Agents"</ButtonLink> }.into_any(),
     };
     view! {

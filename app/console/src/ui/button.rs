@@ -1,3 +1,6 @@
+//! Clicks are props, not `on:click` on the component. When Leptos redraws a component in place it keeps
+//! the listeners that were spread onto it, so a button would also do what the one before it did.
+
 use leptos::prelude::*;
 
 use super::{Glyph, Icon};
@@ -33,7 +36,9 @@ impl ButtonKind {
 pub fn Button(
     #[prop(optional)] kind: ButtonKind,
     #[prop(optional)] glyph: Option<Glyph>,
-    #[prop(optional)] submit: bool,
+    /// Without this it submits its form.
+    #[prop(optional, into)]
+    on_click: Option<Callback<()>>,
     /// The key that does the same.
     #[prop(optional)]
     shortcut: Option<&'static str>,
@@ -43,11 +48,12 @@ pub fn Button(
     let clock = Clock::get();
     view! {
         <button
-            type=if submit { "submit" } else { "button" }
+            type=if on_click.is_none() { "submit" } else { "button" }
             class=kind.class()
             disabled=move || disabled.get() || !clock.is_running()
             data-off=move || disabled.get()
             aria-keyshortcuts=shortcut
+            on:click=move |_| _ = on_click.map(|on_click| on_click.run(()))
         >
             {glyph.map(|glyph| view! { <Icon glyph /> })}
             {children()}
@@ -66,7 +72,12 @@ pub fn ButtonLink(#[prop(into)] href: String, children: Children) -> impl IntoVi
 }
 
 #[component]
-pub fn IconButton(glyph: Glyph, #[prop(into)] label: String) -> impl IntoView {
+pub fn IconButton(
+    glyph: Glyph,
+    #[prop(into)] label: String,
+    #[prop(into)] on_click: Callback<()>,
+    #[prop(optional)] expanded: Option<RwSignal<bool>>,
+) -> impl IntoView {
     let clock = Clock::get();
     view! {
         <button
@@ -74,6 +85,8 @@ pub fn IconButton(glyph: Glyph, #[prop(into)] label: String) -> impl IntoView {
             class="inline-grid size-8 shrink-0 place-items-center rounded-md text-muted hover:bg-sunken hover:text-ink"
             aria-label=label.clone()
             title=label
+            aria-expanded=move || expanded.map(|expanded| expanded.get().to_string())
+            on:click=move |_| on_click.run(())
             disabled=move || !clock.is_running()
         >
             <Icon glyph />

@@ -6,6 +6,9 @@ use super::Hint;
 #[component]
 pub fn Card(
     #[prop(optional)] title: Option<&'static str>,
+    /// Names a card that has no title.
+    #[prop(optional)]
+    label: Option<&'static str>,
     #[prop(optional)] about: Option<&'static str>,
     #[prop(optional, into)] actions: ViewFn,
     children: Children,
@@ -22,7 +25,7 @@ pub fn Card(
         }
     });
     view! {
-        <section class="min-w-0 divide-y rounded-xl border bg-surface shadow-xs" aria-label=title>
+        <section class="min-w-0 divide-y rounded-xl border bg-surface shadow-xs" aria-label=title.or(label)>
             {header}
             {children()}
         </section>
@@ -36,9 +39,13 @@ pub fn CardBody(children: Children) -> impl IntoView {
 
 /// A line of a card: its first child takes the room, and the rest wrap beneath it on a phone.
 #[component]
-pub fn CardRow(children: Children) -> impl IntoView {
+pub fn CardRow(#[prop(optional, into)] label: Option<Signal<String>>, children: Children) -> impl IntoView {
     view! {
-        <div class="flex flex-wrap items-center gap-x-5 gap-y-2 px-4 py-3 sm:px-5 *:first:min-w-0 *:first:grow *:first:basis-72">
+        <div
+            class="flex flex-wrap items-center gap-x-5 gap-y-2 px-4 py-3 sm:px-5 *:first:min-w-0 *:first:grow *:first:basis-full xl:*:first:basis-72"
+            role=label.map(|_| "group")
+            aria-label=move || label.map(|label| label.get())
+        >
             {children()}
         </div>
     }
@@ -63,7 +70,7 @@ pub fn Tile(
     children: Children,
 ) -> impl IntoView {
     view! {
-        <section class="flex min-w-0 flex-col gap-2 rounded-xl border bg-surface p-4 shadow-xs sm:px-5" aria-label=label>
+        <section class="flex min-w-0 flex-col gap-2 rounded-xl border bg-surface p-4 shadow-xs sm:px-5 [&>p:last-child]:mt-auto" aria-label=label>
             <header class="-mb-1 flex h-5 items-center justify-between">
                 <h2 class="text-small text-muted">{label}</h2>
                 <div class="-mr-2">{actions.run()}</div>
@@ -76,7 +83,7 @@ pub fn Tile(
 /// The part of a `CardRow` that holds meters, the same width in every row.
 #[component]
 pub fn RowMeter(children: Children) -> impl IntoView {
-    view! { <div class="flex min-w-0 flex-col gap-2.5 max-sm:flex-1 sm:w-64">{children()}</div> }
+    view! { <div class="flex min-w-0 flex-col gap-2.5 max-xl:flex-1 xl:w-64">{children()}</div> }
 }
 
 #[component]

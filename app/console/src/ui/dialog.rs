@@ -1,9 +1,10 @@
 use leptos::{html, prelude::*};
 
 use super::{ButtonKind, Form, FormActions, Glyph, Hint, IconButton};
+use crate::browser::hand_focus_back;
 use crate::task::Task;
 
-/// A modal dialog, open for as long as it is rendered. The browser keeps focus inside and hands it back.
+/// A modal dialog, open for as long as it is rendered.
 #[component]
 pub fn Dialog(
     #[prop(into)] title: String,
@@ -12,25 +13,18 @@ pub fn Dialog(
 ) -> impl IntoView {
     let dialog = NodeRef::<html::Dialog>::new();
     Effect::new(move || _ = dialog.get().map(|dialog| dialog.show_modal()));
-    on_cleanup(move || {
-        if let Some(dialog) = dialog.try_get_untracked().flatten() {
-            dialog.close();
-        }
-    });
+    hand_focus_back();
     view! {
         <dialog
             node_ref=dialog
             class="mx-auto mt-[10vh] max-h-[85vh] w-120 max-w-[calc(100vw-2rem)] rounded-xl border bg-surface p-5 text-left text-ink shadow-2xl backdrop:bg-scrim"
             aria-label=title.clone()
-            on:cancel=move |event: leptos::ev::Event| {
-                event.prevent_default();
-                on_close.run(());
-            }
+            on:cancel=move |_: leptos::ev::Event| on_close.run(())
         >
             <h2 class="mb-4 pr-8 text-base font-semibold wrap-anywhere">{title.clone()}</h2>
             <div class="flex flex-col gap-4">{children()}</div>
             <div class="absolute top-4 right-4">
-                <IconButton glyph=Glyph::Close label="Close" on:click=move |_| on_close.run(()) />
+                <IconButton glyph=Glyph::Close label="Close" on_click=on_close />
             </div>
         </dialog>
     }

@@ -60,6 +60,7 @@ pub fn Input(
     #[prop(into, default = false.into())] invalid: Signal<bool>,
 ) -> impl IntoView {
     let input = NodeRef::<html::Input>::new();
+    let is_hydrating = !untrack(|| Clock::get().is_running());
     Effect::new(move |mounted: Option<bool>| {
         let (wanted, Some(input)) = (value.get(), input.get()) else { return false };
         let is_new = mounted != Some(true);
@@ -69,7 +70,7 @@ pub fn Input(
         match input.value() {
             shown if shown == wanted => {}
             // Whatever was typed or filled in before the page hydrated is kept.
-            shown if is_new && !shown.is_empty() => value.set(shown),
+            shown if is_new && is_hydrating && !shown.is_empty() => value.set(shown),
             _ => input.set_value(&wanted),
         }
         true

@@ -4,13 +4,18 @@ use super::{Button, ButtonKind, Notice, Tone};
 use crate::task::Task;
 
 #[component]
-pub fn Form(task: Task, #[prop(into)] on_submit: Callback<()>, children: Children) -> impl IntoView {
+pub fn Form(
+    task: Task,
+    #[prop(optional)] label: Option<&'static str>,
+    #[prop(into)] on_submit: Callback<()>,
+    children: Children,
+) -> impl IntoView {
     let submit = move |event: SubmitEvent| {
         event.prevent_default();
         on_submit.run(());
     };
     view! {
-        <form class="flex flex-col gap-4" method="post" novalidate on:submit=submit on:input=move |_| task.clear()>
+        <form class="flex flex-col gap-4" method="post" novalidate aria-label=label on:submit=submit on:input=move |_| task.clear()>
             {children()}
             <TaskError task />
         </form>
@@ -33,8 +38,8 @@ pub fn FormActions(
 ) -> impl IntoView {
     view! {
         <div class="flex gap-2" class=("ml-auto", on_cancel.is_some())>
-            {on_cancel.map(|cancel| view! { <Button on:click=move |_| cancel.run(())>"Cancel"</Button> })}
-            <Button kind submit=true disabled=Signal::derive(move || task.is_busy() || !ready.get())>{verb}</Button>
+            {on_cancel.map(|cancel| view! { <Button on_click=cancel>"Cancel"</Button> })}
+            <Button kind disabled=Signal::derive(move || task.is_busy() || !ready.get())>{verb}</Button>
         </div>
     }
 }

@@ -17,7 +17,7 @@ impl Gauge {
     fn colour(self) -> &'static str {
         match self.percent() {
             0..80 => "fill-accent transition-[width] duration-500",
-            80..100 => "fill-warning transition-[width] duration-500",
+            80..100 => "fill-warning-fill transition-[width] duration-500",
             _ => "fill-danger transition-[width] duration-500",
         }
     }
@@ -39,8 +39,8 @@ pub fn Meter(
     // The bar is SVG because the content security policy allows no style attribute.
     view! {
         <div class="min-w-0">
-            <div class="mb-1.5 flex items-baseline justify-between gap-3 tabular-nums">
-                <span class="whitespace-nowrap text-muted">
+            <div class="mb-1.5 flex items-baseline justify-between gap-3">
+                <span class="whitespace-nowrap text-muted tabular-nums">
                     <b class=if large { "text-2xl tracking-tight text-ink" } else { "text-ink" }>
                         {move || grouped(gauge.get().used)}
                     </b>

@@ -48,8 +48,8 @@ fn page(data: Data<AgentKeys>) -> AnyView {
         Step::Revoke { id, name } => steps.confirm_revoking(name, move || revoke_key(id.clone())),
     };
     let add = move || {
-        let add = move |_| steps.open(Step::Create);
-        can_edit.get().then(|| view! { <Button glyph=Glyph::Plus on:click=add>"New key"</Button> })
+        let add = move || steps.open(Step::Create);
+        can_edit.get().then(|| view! { <Button glyph=Glyph::Plus on_click=add>"New key"</Button> })
     };
     let table = move || {
         match (keys.get(), can_edit.get()) {
@@ -81,7 +81,7 @@ fn row(key: Key, can_edit: bool, steps: Steps) -> AnyView {
         KeyStatus::Active => {
             let revoke = Step::Revoke { id: key.id.to_string(), name: key.name.clone() };
             can_edit
-                .then(|| view! { <Button on:click=move |_| steps.open(revoke.clone())>"Revoke"</Button> })
+                .then(|| view! { <Button on_click=move || steps.open(revoke.clone())>"Revoke"</Button> })
                 .into_any()
         }
     };

@@ -43,10 +43,10 @@ fn AgentPage(agent: Memo<Agent>, tab: &'static str, reload: Trigger, children: C
     let switch = move || {
         match &*agent.read() {
         Agent { paused: None, can_edit: true, .. } => {
-            view! { <Button glyph=Glyph::Pause on:click=move |_| confirming.set(true)>"Pause agent"</Button> }.into_any()
+            view! { <Button glyph=Glyph::Pause on_click=move || confirming.set(true)>"Pause agent"</Button> }.into_any()
         }
         Agent { paused: Some(_), can_resume: true, .. } => view! {
-            <Button kind=ButtonKind::Primary glyph=Glyph::Play on:click=move |_| task.run(resume_agent(id()), changed)>
+            <Button kind=ButtonKind::Primary glyph=Glyph::Play on_click=move || task.run(resume_agent(id()), changed)>
                 "Resume agent"
             </Button>
         }

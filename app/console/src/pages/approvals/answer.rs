@@ -2,27 +2,13 @@ use capstan_contract::{AnswerNote, HeldCall};
 use capstan_rules::{Approval, ApprovalStatus};
 use leptos::{html, prelude::*};
 use serde_json::json;
-use wasm_bindgen::JsCast;
 
-use crate::browser::{happened_in, listen};
+use super::Place;
+use crate::browser::shortcut;
 use crate::calls::approvals::{approve_call, deny_call};
 use crate::pages::filled;
 use crate::task::Task;
 use crate::ui::*;
-
-/// Hears single keys, in lower case, except those that are typed into a field or held down.
-pub fn shortcut(on_key: impl Fn(&str) + Clone + 'static) {
-    Effect::new(move || {
-        let on_key = on_key.clone();
-        listen(&window(), "keydown", move |event| {
-            let Some(key) = event.dyn_ref::<web_sys::KeyboardEvent>() else { return };
-            let is_plain = !(key.repeat() || key.ctrl_key() || key.meta_key() || key.alt_key());
-            if is_plain && !happened_in(&event, "input, textarea, select, dialog") {
-                untrack(|| on_key(&key.key().to_ascii_lowercase()));
-            }
-        });
-    });
-}
 
 /// The buttons while a call waits, and afterwards what became of it.
 #[component]
@@ -39,11 +25,14 @@ pub fn Answer(call: Memo<HeldCall>, next: Memo<Option<String>>, reload: Trigger)
         };
         task.run(send, drop);
     };
+    let named = Place::get().named;
     let frame = NodeRef::<html::Div>::new();
     shortcut(move |key| {
         // A narrow screen keeps the first call ready, but out of sight.
         let is_seen = frame.get().is_some_and(|frame| frame.offset_parent().is_some());
-        if matches!(key, "a" | "d") && is_seen && can_decide.get() {
+        // The reader may have moved on to a call that has yet to load.
+        let is_meant = named.get().is_none_or(|id| id == call.read().approval.id.to_string());
+        if matches!(key, "a" | "d") && is_seen && is_meant && can_decide.get() {
             answer(key == "a");
         }
     });
@@ -53,8 +42,8 @@ pub fn Answer(call: Memo<HeldCall>, next: Memo<Option<String>>, reload: Trigger)
         true => view! {
             <div class="grow basis-60"><Input value=note label="Note" placeholder="Note for the agent (optional)" /></div>
             <div class="flex gap-2 max-sm:grow max-sm:*:grow">
-                <Button shortcut="D" disabled=busy on:click=move |_| answer(false)>"Deny"</Button>
-                <Button shortcut="A" disabled=busy kind=ButtonKind::Primary on:click=move |_| answer(true)>"Approve this call"</Button>
+                <Button shortcut="D" disabled=busy on_click=move || answer(false)>"Deny"</Button>
+                <Button shortcut="A" disabled=busy kind=ButtonKind::Primary on_click=move || answer(true)>"Approve this call"</Button>
             </div>
         }
         .into_any(),

@@ -35,7 +35,7 @@ pub fn Detail(detail: Memo<HeldCallDetail>, next: Memo<Option<String>>, reload: 
     ];
     let facts: Vec<_> = facts.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
     view! {
-        <Card attr:aria-label="Held call">
+        <Card label="Held call">
             <header class="flex flex-col gap-1 px-4 py-3.5 sm:px-5">
                 <div class="flex h-5 items-center justify-between gap-3 text-small whitespace-nowrap text-muted tabular-nums">
                     <span>"Held " <Moment at=approval.created_at /></span>
@@ -54,7 +54,7 @@ pub fn Detail(detail: Memo<HeldCallDetail>, next: Memo<Option<String>>, reload: 
                 </div>
                 {(!earlier.is_empty()).then(|| view! { <Earlier calls=earlier /> })}
             </CardBody>
-            <CardFooter><Answer call next reload /></CardFooter>
+            <div class="bottom-0 lg:sticky"><CardFooter><Answer call next reload /></CardFooter></div>
         </Card>
     }
 }
@@ -65,6 +65,10 @@ fn reason(HoldReason { text, limit, .. }: HoldReason) -> AnyView {
             .into_any();
     };
     let whose = if meter.source == Source::Org { "The organization’s" } else { "This agent’s" };
+    let detail = format!("{whose} cap: {text}.");
+    if meter.limit == 0 {
+        return view! { <CardRow><Titled detail>"Held because every such call needs a person."</Titled></CardRow> }.into_any();
+    }
     let window = match meter.window_seconds {
         None => " in this conversation.",
         Some(..=3600) => " in the hour.",
@@ -73,7 +77,7 @@ fn reason(HoldReason { text, limit, .. }: HoldReason) -> AnyView {
     let number = grouped(meter.used + 1);
     view! {
         <CardRow>
-            <Titled detail=format!("{whose} cap: {text}")>"Held because this would be call " <b>{number}</b> {window}</Titled>
+            <Titled detail>"Held because this would be call " <b>{number}</b> {window}</Titled>
             <RowMeter><LimitMeter meter=Some(meter) aside="when it was held" /></RowMeter>
         </CardRow>
     }

@@ -3,8 +3,8 @@ use capstan_rules::ApprovalStatus;
 use leptos::{ev, prelude::*};
 use leptos_router::hooks::use_navigate;
 
-use super::answer::shortcut;
 use super::{Place, outcome};
+use crate::browser::shortcut;
 use crate::calls::approvals::Inbox;
 use crate::clock::Clock;
 use crate::load::Data;

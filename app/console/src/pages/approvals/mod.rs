@@ -10,9 +10,8 @@ use std::time::Duration;
 use capstan_contract::ApprovalQuery;
 use capstan_rules::ApprovalStatus;
 use leptos::prelude::*;
-use leptos_router::hooks::use_params_map;
+use leptos_router::hooks::{use_location, use_params_map};
 
-use super::query_value;
 use crate::calls::approvals::{Inbox, read_inbox};
 use crate::live::Live;
 use crate::load::{Data, load};
@@ -35,10 +34,11 @@ struct Place {
 
 impl Place {
     fn get() -> Self {
-        let (params, tab) = (use_params_map(), query_value("tab"));
+        // The route's own copy of the query goes stale when the call and the tab change together.
+        let (params, query) = (use_params_map(), use_location().query);
         Self {
-            is_history: Memo::new(move |_| tab.read().as_deref() == Some("decided")),
-            cursor: query_value("cursor"),
+            is_history: Memo::new(move |_| query.read().get_str("tab") == Some("decided")),
+            cursor: Memo::new(move |_| query.read().get("cursor")),
             named: Memo::new(move |_| params.read().get("id")),
         }
     }

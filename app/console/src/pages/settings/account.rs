@@ -8,6 +8,7 @@ use super::SettingsPage;
 use super::tokens::Tokens;
 use crate::calls::account::{change_password, list_tokens};
 use crate::load::load;
+use crate::session::Session;
 use crate::task::Task;
 use crate::ui::*;
 
@@ -21,6 +22,7 @@ pub fn account() -> AnyView {
 fn Password() -> impl IntoView {
     let (task, toasts) = (Task::default(), Toasts::get());
     let (current, new) = (RwSignal::<String>::default(), RwSignal::<String>::default());
+    let email = Session::get().me.email.to_string();
     let change = move || {
         let body = json!(PasswordChange { current_password: current.get(), new_password: new.get() });
         task.run(change_password(body), move |()| {
@@ -33,6 +35,8 @@ fn Password() -> impl IntoView {
         <Card title="Password" about="Changing it signs you out everywhere else.">
             <CardBody>
                 <Form task on_submit=change>
+                    // Tells a password manager whose password this is.
+                    <input hidden autocomplete="username" value=email />
                     <Field label="Current password" error=task.error("current_password")>
                         <Input value=current kind="password" autocomplete="current-password" />
                     </Field>

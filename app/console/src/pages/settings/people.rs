@@ -71,7 +71,7 @@ fn page(data: Data<Vec<Person>>) -> AnyView {
             PersonStatus::Invited => view! { <Badge tone=Tone::Warning>"Invited"</Badge> }.into_any(),
             PersonStatus::Deactivated => view! { <Badge>"Deactivated"</Badge> }.into_any(),
         };
-        let manage = move |_| step.set(Some(Step::Manage(person.get())));
+        let manage = move || step.set(Some(Step::Manage(person.get())));
         view! {
             <Row>
                 <Cell>
@@ -81,13 +81,13 @@ fn page(data: Data<Vec<Person>>) -> AnyView {
                 </Cell>
                 <Cell><span class="capitalize">{move || person.read().role.as_str()}</span></Cell>
                 <Cell wide=true><Moment at=created_at /></Cell>
-                <Cell actions=true>{is_admin.then(|| view! { <IconButton glyph=Glyph::Pencil label on:click=manage /> })}</Cell>
+                <Cell actions=true>{is_admin.then(|| view! { <IconButton glyph=Glyph::Pencil label on_click=manage /> })}</Cell>
             </Row>
         }
         .into_any()
     };
     let invite = move || {
-        is_admin.then(|| view! { <Button glyph=Glyph::Plus on:click=move |_| step.set(Some(Step::Invite))>"Invite"</Button> })
+        is_admin.then(|| view! { <Button glyph=Glyph::Plus on_click=move || step.set(Some(Step::Invite))>"Invite"</Button> })
     };
     view! {
         <SettingsPage tab="People">
@@ -133,12 +133,12 @@ fn Manage(person: Person, go: Go) -> impl IntoView {
     let share = move |link| go.run(Some(Step::Share(email.get_value(), link)));
     let access = match person.status {
         PersonStatus::Deactivated => {
-            let reactivate = move |_| task.run(reactivate_person(email.get_value()), move |invitation| share(invitation.link));
-            view! { <Button on:click=reactivate>"Reactivate"</Button> }.into_any()
+            let reactivate = move || task.run(reactivate_person(email.get_value()), move |invitation| share(invitation.link));
+            view! { <Button on_click=reactivate>"Reactivate"</Button> }.into_any()
         }
         _ => view! {
-            <Button on:click=move |_| task.run(create_link(email.get_value()), share)>"New sign-in link"</Button>
-            <Button on:click=move |_| go.run(Some(Step::Deactivate(email.get_value())))>"Deactivate"</Button>
+            <Button on_click=move || task.run(create_link(email.get_value()), share)>"New sign-in link"</Button>
+            <Button on_click=move || go.run(Some(Step::Deactivate(email.get_value())))>"Deactivate"</Button>
         }
         .into_any(),
     };

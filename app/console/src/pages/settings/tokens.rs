@@ -22,7 +22,7 @@ pub fn Tokens(data: Data<Vec<Token>>) -> impl IntoView {
             <Row>
                 <Cell><Inline><b>{name}</b><Code text=hint /></Inline></Cell>
                 <UseAndExpiry last_used_at expires_at />
-                <Cell actions=true><Button on:click=move |_| steps.open(revoke.clone())>"Revoke"</Button></Cell>
+                <Cell actions=true><Button on_click=move || steps.open(revoke.clone())>"Revoke"</Button></Cell>
             </Row>
         }
     };
@@ -47,7 +47,7 @@ pub fn Tokens(data: Data<Vec<Token>>) -> impl IntoView {
     };
     view! {
         <Card title="API tokens" about="A token acts as you, with your role."
-            actions=move || view! { <Button glyph=Glyph::Plus on:click=move |_| steps.open(Step::Create)>"New token"</Button> }>
+            actions=move || view! { <Button glyph=Glyph::Plus on_click=move || steps.open(Step::Create)>"New token"</Button> }>
             {table}
         </Card>
         {move || steps.current().map(dialog)}
