@@ -1,0 +1,92 @@
+import AxeBuilder from "@axe-core/playwright";
+import type { Page } from "@playwright/test";
+import { type Capstan, cap } from "../support/capstan";
+import { button, draftCap, field } from "../support/console";
+import { expect, isLive, test } from "../support/fixtures";
+
+/** Gives every page something to show, and returns each address with some of its data. */
+async function pagesOf(capstan: Capstan): Promise<[string, string][]> {
+  const call_caps = [cap("stripe/refund", 1, "hour", "block"), cap("send_email", 1, "conversation", "ask")];
+  await capstan.api("PUT", "/org/limits", { call_caps, rate_limit_rpm: 600, rate_limit_rpm_per_key: 100 });
+  for (const tool of ["stripe/refund", "stripe/refund", "send_email"]) {
+    await capstan.authorize({ tool, session_id: "c-1" });
+  }
+  const email = { tool: "send_email", session_id: "c-1", arguments: { to: "x".repeat(200) } };
+  const { approval } = await capstan.authorize(email);
+  return [
+    ["/agents", "Billing agent"],
+    ["/agents/support", "1 call stopped this hour"],
+    ["/agents/billing", "Waiting for a call"],
+    ["/agents/support/keys", "Production"],
+    ["/agents/support/settings", "stranger@example.com"],
+    ["/approvals", "send_email"],
+    [approval.url, "c-1"],
+    ["/limits", "Support assistant"],
+    ["/settings", "Revoke"],
+    ["/settings/people", "viewer@example.com"],
+    ["/settings/organization", "Time zone"],
+  ];
+}
+
+async function expectUsable(page: Page) {
+  const { violations } = await new AxeBuilder({ page })
+    .options({ rules: { "target-size": { enabled: true } } })
+    .analyze();
+  const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
+  const findings = serious.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`));
+  expect.soft(findings, page.url()).toEqual([]);
+  const overflow = await page.evaluate(() => document.documentElement.scrollWidth - innerWidth);
+  expect.soft(overflow, `${page.url()} scrolls sideways`).toBeLessThanOrEqual(0);
+}
+
+for (const colorScheme of ["light", "dark"] as const) {
+  for (const width of [1400, 375]) {
+    test.describe(`${colorScheme}, ${width} px`, () => {
+      test.use({ colorScheme, viewport: { width, height: 900 } });
+
+      test("every page fits, and has no serious accessibility fault", async ({ capstan, open }) => {
+        const page = await open("/agents", "admin");
+        for (const [path] of await pagesOf(capstan)) {
+          await page.goto(path);
+          await isLive(page);
+          await expectUsable(page);
+        }
+        await page.goto("/agents/support");
+        await draftCap(page, "50", "stripe/refund");
+        await expectUsable(page);
+        await field(page, "Tool").fill("s");
+        await expect(page.getByRole("listbox")).toBeVisible();
+        await expectUsable(page);
+        await button(page, "Pause agent").click();
+        await expectUsable(page);
+        await expectUsable(await open("/sign-in"));
+      });
+    });
+  }
+}
+
+test("every page arrives with its data, under a content security policy", async ({ capstan, open }) => {
+  const { request } = await open("/agents", "admin");
+  for (const [path, data] of await pagesOf(capstan)) {
+    const response = await request.get(path);
+    expect((await response.text()).match(/<main.*<\/main>/s)?.[0], path).toContain(data);
+    expect(response.headers()["content-security-policy"]).toMatch(/script-src 'self' 'nonce-[\w-]+' 'wasm/);
+  }
+  expect((await request.get("/nowhere")).status()).toBe(404);
+  expect((await request.get("/agents/nobody")).status()).toBe(404);
+});
+
+test("what is typed before the page hydrates is kept", async ({ open }) => {
+  const page = await open("/agents", "admin");
+  let hydrate = () => {};
+  const held = new Promise<void>((resolve) => {
+    hydrate = resolve;
+  });
+  await page.route("**/*.wasm", (route) => held.then(() => route.continue()));
+  await page.goto("/agents/support/settings", { waitUntil: "domcontentloaded" });
+  await field(page, "Name").fill("Help desk");
+  await expect(button(page, "Save")).toBeDisabled();
+  hydrate();
+  await button(page, "Save").click();
+  await expect(page.getByRole("heading", { level: 1 })).toHaveText("Help desk");
+});
