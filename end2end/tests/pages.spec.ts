@@ -1,5 +1,5 @@
 import AxeBuilder from "@axe-core/playwright";
-import type { Page } from "@playwright/test";
+import type { Locator, Page } from "@playwright/test";
 import { type Capstan, cap } from "../support/capstan";
 import { button, draftCap, field } from "../support/console";
 import { expect, isLive, test } from "../support/fixtures";
@@ -89,4 +89,44 @@ test("what is typed before the page hydrates is kept", async ({ open }) => {
   hydrate();
   await button(page, "Save").click();
   await expect(page.getByRole("heading", { level: 1 })).toHaveText("Help desk");
+});
+
+test("every page is reached by its link, with no reload, and leaves nothing behind", async ({
+  capstan,
+  open,
+}) => {
+  await pagesOf(capstan);
+  const page = await open("/agents", "admin");
+  let loads = 0;
+  page.on("load", () => loads++);
+  const main = page.getByRole("main");
+  const visit = async (scope: Locator, link: string, shows: string) => {
+    await scope.getByRole("link", { name: link }).click();
+    await expect(main).toContainText(shows);
+  };
+  const sidebar = page.getByRole("navigation", { name: "Main" });
+
+  for (const agent of ["Support assistant", "Billing agent"]) {
+    await visit(main, agent, "Call caps");
+    await visit(main, "Settings", "Acts for");
+    await expect(field(page, "Name")).toHaveValue(agent);
+    await visit(main, "Keys", "Runtime keys");
+    await visit(main, "Agents", "Fullest limit");
+  }
+  await visit(sidebar, "Approvals", "wants to call");
+  await visit(main, "Decided", "Nothing decided yet");
+  await visit(sidebar, "Settings", "API tokens");
+  await visit(main, "People", "viewer@example.com");
+  await visit(main, "Organization", "Time zone");
+  await visit(sidebar, "Limits", "each person");
+  await capstan.authorize(
+    { tool: "stripe/refund" },
+    (await capstan.api("POST", "/agents/billing/keys", {})).key,
+  );
+  await expect(main).toContainText("Billing agent");
+
+  await page.goBack();
+  await expect(field(page, "Time zone")).toHaveValue("UTC");
+  await expect(page).toHaveTitle("Settings · Capstan");
+  expect(loads).toBe(0);
 });

@@ -10,6 +10,7 @@ use crate::browser::hand_focus_back;
 use crate::task::Task;
 use crate::ui::*;
 
+const TARGET_HINT: &str = "Name a tool (stripe/refund), a server (github/*) or a pattern (*refund*).";
 const MATCHES_SHOWN: usize = 6;
 
 /// A cap's sentence with fields in it. `base` is the cap as it was when editing began, if there was one.
@@ -68,6 +69,7 @@ pub fn CapEditor(
         CapWindow::ALL.iter().map(|window| (window.as_str().into(), window.phrase().into())).collect();
     let actions: Choices =
         Action::ALL.iter().map(|action| (action.as_str().into(), action.phrase().into())).collect();
+    let objection = move |finding| view! { <Objection finding limit=draft.limit /> };
     let mistake = |words: String| view! { <Remark tone=Tone::Danger>{words}</Remark> };
     view! {
         <CardFooter>
@@ -89,7 +91,7 @@ pub fn CapEditor(
                 <div class="-mt-1.5 flex flex-col gap-2">
                     {move || limit_error().map(mistake)}
                     {move || target_error().map(mistake)}
-                    {move || findings.get().into_iter().map(|finding| view! { <Objection finding limit=draft.limit /> }).collect_view()}
+                    {move || findings.get().into_iter().map(objection).collect_view()}
                     <Matches draft document />
                     <Options draft document />
                 </div>
@@ -106,11 +108,15 @@ fn Matches(draft: CapDraft, document: Document) -> impl IntoView {
             .and_then(Result::ok)
             .map(|target| matching(&target, &document.tools.read()));
         let words = match matched {
-            None => "Name a tool (stripe/refund), a whole server (github/*) or a pattern on any server (*refund*).".into_any(),
+            None => TARGET_HINT.into_any(),
             Some(tools) if tools.is_empty() => "Matches no tool called in the last 24 hours.".into_any(),
             Some(tools) => {
                 let more = tools.len().saturating_sub(MATCHES_SHOWN);
-                let names = tools.into_iter().take(MATCHES_SHOWN).map(|text| view! { " " <Code text /> }).collect_view();
+                let names = tools
+                    .into_iter()
+                    .take(MATCHES_SHOWN)
+                    .map(|text| view! { " " <Code text /> })
+                    .collect_view();
                 view! { "Matches" {names} {(more > 0).then(|| format!(" and {more} more"))} }.into_any()
             }
         };

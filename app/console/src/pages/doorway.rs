@@ -96,7 +96,8 @@ fn Welcome(secret: StoredValue<String>, purpose: LinkPurpose) -> impl IntoView {
                     </Field>
                 })}
                 {(!is_demo).then(|| view! {
-                    <Field label="Password" hint=format!("At least {MIN_PASSWORD_CHARS} characters.") error=task.error("password")>
+                    <Field label="Password" hint=format!("At least {MIN_PASSWORD_CHARS} characters.")
+                        error=task.error("password")>
                         <Input value=password kind="password" autocomplete="new-password" focus=!is_first />
                     </Field>
                 })}

@@ -61,7 +61,8 @@ fn page(data: Data<LimitsOfOrg>) -> AnyView {
                 {rate_tile("Requests a minute, each key", LimitKind::KeyRate, |org| org.rate_limit_rpm_per_key)}
                 {rate_tile("Requests a minute, each person", LimitKind::PersonRate, |org| org.rate_limit_rpm_per_user)}
             </Tiles>
-            <CapList document beside meter_of=Callback::new(|_| None) about="Each agent has its own count. The fullest are shown." />
+            <CapList document beside meter_of=Callback::new(|_| None)
+                about="Each agent has its own count. The fullest are shown." />
             {move || superseded(affected.get())}
         </Page>
     }
@@ -107,7 +108,8 @@ fn superseded(agents: Vec<AffectedAgent>) -> Option<impl IntoView> {
     let row = |agent: AffectedAgent| {
         let detail =
             agent.superseded.into_iter().map(|finding| finding.message).collect::<Vec<_>>().join(" ");
-        view! { <CardRow><Titled detail><TextLink href=format!("/agents/{}", agent.id)>{agent.name}</TextLink></Titled></CardRow> }
+        let href = format!("/agents/{}", agent.id);
+        view! { <CardRow><Titled detail><TextLink href>{agent.name}</TextLink></Titled></CardRow> }
     };
     (!agents.is_empty()).then(|| view! {
         <Card title="Superseded" about="These agents have higher limits of their own. The organization’s apply.">

@@ -43,7 +43,9 @@ pub fn Answer(call: Memo<HeldCall>, next: Memo<Option<String>>, reload: Trigger)
             <div class="grow basis-60"><Input value=note label="Note" placeholder="Note for the agent (optional)" /></div>
             <div class="flex gap-2 max-sm:grow max-sm:*:grow">
                 <Button shortcut="D" disabled=busy on_click=move || answer(false)>"Deny"</Button>
-                <Button shortcut="A" disabled=busy kind=ButtonKind::Primary on_click=move || answer(true)>"Approve this call"</Button>
+                <Button shortcut="A" disabled=busy kind=ButtonKind::Primary on_click=move || answer(true)>
+                    "Approve this call"
+                </Button>
             </div>
         }
         .into_any(),

@@ -40,7 +40,8 @@ fn Password() -> impl IntoView {
                     <Field label="Current password" error=task.error("current_password")>
                         <Input value=current kind="password" autocomplete="current-password" />
                     </Field>
-                    <Field label="New password" hint=format!("At least {MIN_PASSWORD_CHARS} characters.") error=task.error("new_password")>
+                    <Field label="New password" hint=format!("At least {MIN_PASSWORD_CHARS} characters.")
+                        error=task.error("new_password")>
                         <Input value=new kind="password" autocomplete="new-password" />
                     </Field>
                     <FormActions task verb="Change password" />

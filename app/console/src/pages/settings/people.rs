@@ -92,7 +92,9 @@ fn page(data: Data<Vec<Person>>) -> AnyView {
     view! {
         <SettingsPage tab="People">
             <Card title="People" about="Everyone who can sign in." actions=invite>
-                <Table label="People" columns=COLUMNS>{rows(data.part(Vec::clone), |person| person.email.to_string(), row)}</Table>
+                <Table label="People" columns=COLUMNS>
+                    {rows(data.part(Vec::clone), |person| person.email.to_string(), row)}
+                </Table>
             </Card>
         </SettingsPage>
         {move || step.get().map(dialog)}

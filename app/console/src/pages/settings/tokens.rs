@@ -32,7 +32,10 @@ pub fn Tokens(data: Data<Vec<Token>>) -> impl IntoView {
         tokens if tokens.is_empty() => {
             view! { <Empty glyph=Glyph::Key title="No tokens" about="Make one to use the API from a script." /> }.into_any()
         }
-        tokens => view! { <Table label="Tokens" columns=COLUMNS>{tokens.into_iter().map(row).collect_view()}</Table> }.into_any(),
+        tokens => {
+let rows = tokens.into_iter().map(row).collect_view();
+view! { <Table label="Tokens" columns=COLUMNS>{rows}</Table> }.into_any()
+}
     }
     };
     let on_close = move || steps.close();
