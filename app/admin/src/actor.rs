@@ -60,6 +60,10 @@ impl Actor {
         require(self.is_admin(), || format!("Only an admin can {to}."))
     }
 
+    pub(crate) fn require_reader(&self, to: &str) -> Result<()> {
+        require(self.reads_all(), || format!("Only an admin or a viewer can {to}."))
+    }
+
     /// Reads an agent's id, and checks that this actor may see the agent.
     pub(crate) fn agent_to_read(&self, id: &str) -> Result<AgentId> {
         let id = AgentId::parse(id).map_err(|_| Problem::not_found("agent"))?;

@@ -28,6 +28,11 @@ pub(crate) fn name(fields: &mut Fields) -> Option<String> {
     fields.optional("name").map(|Name(name)| name).filter(|name| !name.is_empty())
 }
 
+/// Absent leaves the name as it is. Null or blank removes it.
+pub(crate) fn merge_name(fields: &mut Fields, current: &mut String) {
+    fields.merge_with("name", current, |value, at| Name::read(value, at).map(|Name(name)| name));
+}
+
 pub(crate) fn expiry(fields: &mut Fields, now: Time) -> Option<Time> {
     let expires_at = fields.optional("expires_at")?;
     if expires_at <= now {

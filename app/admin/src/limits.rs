@@ -9,6 +9,7 @@ use sqlx::PgConnection;
 use sqlx::types::Json;
 
 use crate::audit::Entry;
+use crate::document::{check_version, without};
 use crate::failure::stored;
 use crate::person::Roster;
 use crate::{Actor, Admin, Result};
@@ -32,7 +33,7 @@ impl Admin {
 
         let mut change = PolicyChange::begin(self.pool()).await?;
         let (before, mut version) = load_org(change.connection()).await?;
-        check_version(if_match, version)?;
+        check_version(if_match, version, "these limits")?;
         let after = match (before.merged(&body), unknown_approvers(&body, &before, &roster)) {
             (Ok(after), strangers) if strangers.is_empty() => after,
             (merged, strangers) => return Err([merged.err().unwrap_or_default(), strangers].concat().into()),
@@ -84,7 +85,7 @@ impl Admin {
 
         let mut change = PolicyChange::begin(self.pool()).await?;
         let mut saved = load_agent(change.connection(), &id).await?;
-        check_version(if_match, saved.version)?;
+        check_version(if_match, saved.version, "these limits")?;
         let after = saved.limits.merged(&body, &saved.org)?;
         if after == *saved.limits {
             drop(change);
@@ -131,25 +132,6 @@ async fn load_org(db: &mut PgConnection) -> Result<(OrgLimits, i64)> {
 /// The agent's superseded limits, and its warnings.
 fn review(org: &OrgLimits, agent: &AgentLimits) -> (Vec<Finding>, Vec<Finding>) {
     lower_only::review(org, agent).into_iter().partition(Finding::refuses)
-}
-
-fn check_version(if_match: Option<i64>, version: i64) -> Result<()> {
-    if if_match.is_some_and(|read| read != version) {
-        return Err(Problem::new(
-            412,
-            "STALE_VERSION",
-            "Somebody has changed these limits since you read them.",
-        ));
-    }
-    Ok(())
-}
-
-fn without(body: &Value, read_only: &[&str]) -> Value {
-    let mut body = body.clone();
-    if let Some(fields) = body.as_object_mut() {
-        fields.retain(|name, _| !read_only.contains(&name.as_str()));
-    }
-    body
 }
 
 /// A mistyped approver would leave calls waiting unseen. This reads the raw body, so that these mistakes

@@ -29,10 +29,12 @@ impl Admin {
         let mut holders = Vec::new();
         for (agent, meters) in agents.iter().zip(meters) {
             for meter in meters.iter().filter(|meter| meter.source == Source::Org).cloned() {
-                holders.push((
-                    agent.id.clone(),
-                    Holder { name: agent.name.clone(), agent_id: Some(agent.id.clone()), meter },
-                ));
+                let holder = if is_shared_by_all(&meter) {
+                    Holder { name: "Organization".into(), agent_id: None, meter }
+                } else {
+                    Holder { name: agent.name.clone(), agent_id: Some(agent.id.clone()), meter }
+                };
+                holders.push((agent.id.clone(), holder));
             }
         }
 
@@ -45,13 +47,19 @@ impl Admin {
         let names: HashMap<_, _> = names.into_iter().map(|key| (key.id, key.name)).collect();
         for KeyMeter { key, meter } in key_meters {
             let (name, agent_id) = match key.person {
-                Some(person) if meter.kind == LimitKind::PersonRate => (person.to_string(), None),
+                Some(person) if meter.subject.as_deref() == Some(person.as_str()) => {
+                    (person.to_string(), None)
+                }
                 _ => (names.get(&key.key_id).cloned().unwrap_or_default(), Some(key.agent.clone())),
             };
             holders.push((key.agent, Holder { name, agent_id, meter }));
         }
         Ok(Holders(holders))
     }
+}
+
+fn is_shared_by_all(meter: &Meter) -> bool {
+    meter.kind == LimitKind::Budget && meter.subject.is_none()
 }
 
 impl Holders {
@@ -64,7 +72,9 @@ impl Holders {
                 limits.push(OrgLimitUse { id: id.clone(), kind: *kind, fullest: Vec::new() });
                 limits.len() - 1
             });
-            if let Some(limit) = limits.get_mut(place).filter(|_| *used > 0) {
+            if let Some(limit) =
+                limits.get_mut(place).filter(|_| *used > 0 || is_shared_by_all(&holder.meter))
+            {
                 limit.fullest.push(holder.clone());
             }
         }
@@ -73,8 +83,14 @@ impl Holders {
             fullest.sort_by_cached_key(|holder| {
                 (Reverse(holder.meter.used), holder.name.clone(), holder.meter.subject.clone())
             });
-            // A person's count comes once for each of their keys.
-            fullest.dedup();
+            // A person's count comes once for each of their keys, and the organization's for each agent.
+            fullest.dedup_by(|repeat, first| {
+                let is_repeat = repeat.agent_id.is_none() && repeat.name == first.name;
+                if is_repeat {
+                    first.meter.stopped += repeat.meter.stopped;
+                }
+                is_repeat
+            });
             fullest.truncate(SHOWN);
         }
         limits

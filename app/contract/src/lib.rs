@@ -4,15 +4,20 @@ mod agent;
 mod approval;
 mod audit;
 mod authorize;
+mod budget;
+mod gate;
 mod key;
 mod limits;
 mod live;
 mod page;
 mod person;
+mod price;
 mod problem;
+mod quota_status;
 mod settings;
+mod tenant;
 
 pub use self::{
-    agent::*, approval::*, audit::*, authorize::*, key::*, limits::*, live::*, page::*, person::*,
-    problem::*, settings::*,
+    agent::*, approval::*, audit::*, authorize::*, budget::*, gate::*, key::*, limits::*, live::*, page::*,
+    person::*, price::*, problem::*, quota_status::*, settings::*, tenant::*,
 };

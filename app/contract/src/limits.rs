@@ -74,7 +74,8 @@ pub struct OrgActivity {
 pub struct OrgLimitUse {
     pub id: LimitId,
     pub kind: LimitKind,
-    /// Up to five agents, keys or people, fullest first. Those at zero are left out.
+    /// Up to five agents, keys or people, fullest first. Those at zero are left out,
+    /// but a budget for the whole organization always has its one count.
     pub fullest: Vec<Holder>,
 }
 
@@ -82,9 +83,9 @@ pub struct OrgLimitUse {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Holder {
-    /// The agent's name, the key's name or the person's email.
+    /// The agent's name, the key's name, the person's email, or "Organization".
     pub name: String,
-    /// The agent, or the key's agent. Null for a person.
+    /// The agent, or the key's agent. Null for a person, and for the organization.
     pub agent_id: Option<AgentId>,
     pub meter: Meter,
 }

@@ -3,7 +3,9 @@
 use capstan_rules::{AgentId, Meter};
 use serde::{Deserialize, Serialize};
 
-use crate::{OrgLimitUse, Traffic};
+use crate::{GateActivity, OrgLimitUse, TenantPulse, Traffic};
+
+pub const MAX_WATCHED_TENANTS: usize = 100;
 
 /// What a stream carries beside the inbox and the policy version, which it always does.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -16,6 +18,10 @@ pub struct Watch {
     pub agents: bool,
     /// Send `org` events.
     pub org: bool,
+    /// Send `gates` events for the agent in `agent`.
+    pub gates: bool,
+    /// Send `tenants` events for up to 100 tenants: one id a line, since an id may hold a comma.
+    pub tenants: Option<String>,
 }
 
 /// Each kind is sent when the stream opens, and again whenever it changes.
@@ -41,6 +47,10 @@ pub enum LiveEvent {
     /// Every agent that the reader may see.
     Agents(Vec<AgentPulse>),
     Org(Vec<OrgLimitUse>),
+    /// Each of the watched agent's gates.
+    Gates(Vec<GateActivity>),
+    /// The watched tenants, in the order asked for.
+    Tenants(Vec<TenantPulse>),
 }
 
 /// The moving parts of a row in the list of agents.

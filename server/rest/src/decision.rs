@@ -4,8 +4,8 @@ use axum::Json;
 use axum::http::header::{CONTENT_TYPE, RETRY_AFTER};
 use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
-use capstan_contract::Problem;
-use capstan_rules::{Decision, Meter, Time};
+use capstan_contract::{Problem, whole_unit};
+use capstan_rules::{Decision, Meter, Time, Unit};
 use serde::Serialize;
 
 use crate::failure::PROBLEM_JSON;
@@ -73,15 +73,21 @@ fn describe_limit(headers: &mut HeaderMap, limit: &Meter, wait: Option<i64>, now
     let integer = |number: i64| number.min(999_999_999_999_999);
     let until_reset = limit.resets_at.map(|reset| ((reset - now).num_milliseconds().max(0) + 999) / 1000);
 
-    for (header, (key, count), (time_key, seconds)) in [
-        (RATE_LIMIT, ("r", limit.remaining()), ("t", wait.or(until_reset))),
-        (RATE_LIMIT_POLICY, ("q", limit.limit), ("w", limit.window_seconds)),
+    let (unit, scale) = whole_unit(limit.unit);
+    // With no `qu`, the count is of requests.
+    let unit = match limit.unit {
+        Unit::Calls | Unit::Requests => String::new(),
+        _ => format!(";qu=\"{unit}\""),
+    };
+
+    for (header, (key, count), unit, (time_key, seconds)) in [
+        (RATE_LIMIT, ("r", limit.remaining()), "", ("t", wait.or(until_reset))),
+        (RATE_LIMIT_POLICY, ("q", limit.limit), &unit, ("w", limit.window_seconds)),
     ] {
-        let value = match seconds {
-            Some(seconds) => format!("\"{name}\";{key}={};{time_key}={seconds}", integer(count)),
-            None => format!("\"{name}\";{key}={}", integer(count)),
-        };
-        if let Ok(value) = HeaderValue::try_from(value) {
+        let time = seconds.map(|seconds| format!(";{time_key}={seconds}")).unwrap_or_default();
+        if let Ok(value) =
+            HeaderValue::try_from(format!("\"{name}\";{key}={}{unit}{time}", integer(count / scale)))
+        {
             headers.insert(header, value);
         }
     }

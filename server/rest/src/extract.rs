@@ -1,6 +1,6 @@
 //! Extractors whose refusals are problem documents. Who is calling is a type, so no handler forgets to ask.
 
-use axum::body::HttpBody;
+use axum::body::{Bytes, HttpBody};
 use axum::extract::{FromRequest, FromRequestParts, Path, Request};
 use axum::http::header::AUTHORIZATION;
 use axum::http::request::Parts;
@@ -46,16 +46,27 @@ impl FromRequest<Admin> for Body {
     type Rejection = Failure;
 
     async fn from_request(request: Request, _: &Admin) -> Result<Self, Failure> {
-        let too_large = || Problem::new(413, "BODY_TOO_LARGE", "A request's body can be 1 MiB at most.");
-        let body = request.into_body();
-        if body.size_hint().lower() > MAX_BODY_BYTES as u64 {
-            return Err(too_large().into());
-        }
-        let bytes = axum::body::to_bytes(body, MAX_BODY_BYTES).await.map_err(|_| too_large())?;
+        let bytes = bytes_of(request, MAX_BODY_BYTES).await?;
         let json = if bytes.trim_ascii().is_empty() { b"{}" } else { &*bytes };
         let not_json = |error| FieldError::new("", "INVALID_JSON", format!("The body is not JSON: {error}."));
         Ok(Self(serde_json::from_slice(json).map_err(|error| Problem::from(not_json(error)))?))
     }
+}
+
+/// Refuses a body past `max_bytes` without reading it, if its length is stated.
+pub async fn bytes_of(request: Request, max_bytes: usize) -> Result<Bytes, Problem> {
+    let too_large = || {
+        Problem::new(
+            413,
+            "BODY_TOO_LARGE",
+            format!("This route takes a body of {} MiB at most.", max_bytes >> 20),
+        )
+    };
+    let body = request.into_body();
+    if body.size_hint().lower() > max_bytes as u64 {
+        return Err(too_large());
+    }
+    axum::body::to_bytes(body, max_bytes).await.map_err(|_| too_large())
 }
 
 /// The one variable part of a route's path.

@@ -4,17 +4,24 @@ mod agents;
 mod approvals;
 mod authorize;
 mod browser;
+mod calling;
 mod decision;
 mod extract;
 mod failure;
+mod gates;
 mod keys;
 mod limits;
 mod live;
 mod openapi;
 mod organization;
 mod people;
+mod prices;
 mod probes;
+mod quota_status;
 mod session;
+mod spending;
+mod tenants;
+mod version;
 
 use axum::Router;
 use axum::routing::any;
@@ -34,11 +41,19 @@ pub fn router(admin: Admin) -> Router {
         .merge(agents::routes())
         .merge(keys::routes())
         .merge(limits::routes())
+        .merge(tenants::routes())
+        .merge(prices::routes())
+        .merge(gates::routes_for_people())
         .merge(approvals::routes())
         .merge(live::routes())
         .split_for_parts();
     // These take no cookie, so they go without the browser's layers.
-    let (for_programs, programs_document) = authorize::routes().merge(probes::routes()).split_for_parts();
+    let (for_programs, programs_document) = authorize::routes()
+        .merge(spending::routes())
+        .merge(quota_status::routes())
+        .merge(gates::routes_for_agents())
+        .merge(probes::routes())
+        .split_for_parts();
     let document = openapi::document(people_document.merge_from(programs_document));
 
     let for_people =

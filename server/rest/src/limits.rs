@@ -1,43 +1,20 @@
-use axum::Json;
-use axum::extract::{FromRequestParts, State};
-use axum::http::HeaderName;
-use axum::http::header::{ETAG, IF_MATCH};
-use axum::http::request::Parts;
+use axum::extract::State;
+use axum::http::StatusCode;
 use capstan_admin::Admin;
-use capstan_contract::{AgentLimitsView, OrgLimitsView, Problem};
+use capstan_contract::{AgentLimitsView, BudgetReset, OrgLimitsView};
 use capstan_rules::{AgentLimits, OrgLimits};
 use utoipa_axum::routes;
 
 use crate::Routes;
 use crate::extract::{Acting, Body, Id};
 use crate::failure::Failure;
+use crate::version::{IfMatch, Versioned, versioned};
 
 pub fn routes() -> Routes {
     Routes::new()
         .routes(routes!(org_limits, save_org_limits))
         .routes(routes!(agent_limits, save_agent_limits))
-}
-
-type Versioned<T> = Result<([(HeaderName, String); 1], Json<T>), Failure>;
-
-fn versioned<T>(version: i64, view: T) -> Versioned<T> {
-    Ok(([(ETAG, format!("\"{version}\""))], Json(view)))
-}
-
-/// The version that the caller last read, if they said.
-struct IfMatch(Option<i64>);
-
-impl FromRequestParts<Admin> for IfMatch {
-    type Rejection = Failure;
-
-    async fn from_request_parts(parts: &mut Parts, _: &Admin) -> Result<Self, Failure> {
-        let Some(tag) = parts.headers.get(IF_MATCH).filter(|tag| *tag != "*") else { return Ok(Self(None)) };
-        // A proxy that compresses replies weakens their tags on the way.
-        let version =
-            tag.to_str().ok().and_then(|tag| tag.trim_start_matches("W/").trim_matches('"').parse().ok());
-        let detail = "If-Match does not hold an ETag of this document. Send the one that GET gave.";
-        Ok(Self(Some(version.ok_or_else(|| Problem::new(412, "STALE_VERSION", detail))?)))
-    }
+        .routes(routes!(reset_budget))
 }
 
 /// The limits that hold for every agent.
@@ -84,4 +61,15 @@ async fn save_agent_limits(
 ) -> Versioned<AgentLimitsView> {
     let view = admin.save_agent_limits(&actor, &id, &body, version).await?;
     versioned(view.version, view)
+}
+
+/// Set one count under a budget back to zero, for the rest of its window.
+#[utoipa::path(post, path = "/api/budgets/reset", request_body = BudgetReset, responses((status = 204)))]
+async fn reset_budget(
+    State(admin): State<Admin>,
+    Acting(actor): Acting,
+    Body(body): Body,
+) -> Result<StatusCode, Failure> {
+    admin.reset_budget(&actor, &body).await?;
+    Ok(StatusCode::NO_CONTENT)
 }

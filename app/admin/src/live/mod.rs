@@ -5,8 +5,8 @@ mod reading;
 use std::sync::Arc;
 use std::time::Duration;
 
-use capstan_contract::{LiveEvent, Problem, Watch};
-use capstan_rules::{AgentId, Email};
+use capstan_contract::{LiveEvent, MAX_WATCHED_TENANTS, Problem, Watch};
+use capstan_rules::{AgentId, Email, FieldError, TenantId};
 use futures::{Stream, StreamExt, stream};
 use parking_lot::Mutex;
 use tokio::sync::watch;
@@ -26,6 +26,8 @@ struct Tab {
     agent: Option<AgentId>,
     agents: bool,
     org: bool,
+    gates: bool,
+    tenants: Option<Vec<TenantId>>,
     /// Holds only the latest of each event, so a slow reader costs no memory.
     latest: watch::Sender<Vec<LiveEvent>>,
 }
@@ -48,6 +50,10 @@ impl Admin {
             Some(id) => Some(self.agent(actor, id).await?.id),
             None => None,
         };
+        if watch.gates && agent.is_none() {
+            return Err(FieldError::new("agent", "REQUIRED", "Name the agent whose gates to watch.").into());
+        }
+        let tenants = watch.tenants.as_deref().map(|ids| watched_tenants(actor, ids)).transpose()?;
         let credential =
             actor.credential.ok_or_else(|| Problem::forbidden("A stream needs a sign-in or a token."))?;
         let (latest, receiver) = watch::channel(Vec::new());
@@ -57,6 +63,8 @@ impl Admin {
             agent,
             agents: watch.agents,
             org: watch.org,
+            gates: watch.gates,
+            tenants,
             latest,
         })?;
 
@@ -106,6 +114,15 @@ impl Admin {
             tokio::time::sleep(TICK.max(began.elapsed())).await;
         }
     }
+}
+
+fn watched_tenants(actor: &Actor, ids: &str) -> Result<Vec<TenantId>> {
+    actor.require_reader("see tenants")?;
+    let ids = match ids.lines().nth(MAX_WATCHED_TENANTS) {
+        Some(_) => Err(format!("One stream can watch {MAX_WATCHED_TENANTS} tenants.")),
+        None => ids.lines().map(TenantId::parse).collect(),
+    };
+    Ok(ids.map_err(|message| FieldError::new("tenants", "INVALID", message))?)
 }
 
 impl Audience {

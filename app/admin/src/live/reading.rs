@@ -1,10 +1,10 @@
 //! One tick's read of the database, and each tab's share of it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use capstan_contract::{AgentPulse, LiveEvent, Traffic};
-use capstan_rules::{AgentId, Approval, Meter, Policy};
+use capstan_contract::{AgentPulse, GateActivity, LiveEvent, TenantPulse, Traffic};
+use capstan_rules::{AgentId, Approval, Meter, Policy, TenantId, TenantMeter};
 use chrono::TimeDelta;
 use uuid::Uuid;
 
@@ -23,6 +23,8 @@ pub(super) struct Reading {
     charts: HashMap<AgentId, Traffic>,
     pulses: Vec<AgentPulse>,
     holders: Holders,
+    gates: HashMap<AgentId, Vec<GateActivity>>,
+    tenants: HashMap<TenantId, Vec<TenantMeter>>,
 }
 
 impl Reading {
@@ -60,7 +62,15 @@ impl Reading {
             |(id, traffic)| AgentPulse { fullest: meters.get(&id).and_then(|all| fullest(all)), id, traffic };
         let pulses = sparklines.map(pulse).collect();
         let pending = admin.engine().pending_approvals().await.map_err(engine_failed)?;
-        Ok(Self { actors, policy, pending, meters, charts, pulses, holders })
+
+        let mut gates = HashMap::new();
+        for id in ids.iter().filter(|id| watched(id, &|tab| tab.gates && tab.agent.as_ref() == Some(id))) {
+            gates.insert(id.clone(), admin.gate_activity(&Actor::operator(), id.as_str()).await?);
+        }
+        let tenants: BTreeSet<_> = tabs.iter().flat_map(|tab| tab.tenants.iter().flatten()).collect();
+        let tenants: Vec<_> = tenants.into_iter().cloned().collect();
+        let tenants = tenants.iter().cloned().zip(admin.tenant_meters(&tenants).await?).collect();
+        Ok(Self { actors, policy, pending, meters, charts, pulses, holders, gates, tenants })
     }
 
     /// `None` if the tab's person may no longer see what it watches.
@@ -78,6 +88,15 @@ impl Reading {
         }
         if tab.org {
             events.push(LiveEvent::Org(self.holders.fullest_for(actor)));
+        }
+        if tab.gates {
+            events.push(LiveEvent::Gates(self.gates.get(tab.agent.as_ref()?)?.clone()));
+        }
+        if let Some(ids) = &tab.tenants {
+            let pulse =
+                |id: &TenantId| Some(TenantPulse { id: id.clone(), meters: self.tenants.get(id)?.clone() });
+            events
+                .push(LiveEvent::Tenants(actor.reads_all().then(|| ids.iter().filter_map(pulse).collect())?));
         }
         Some(events)
     }

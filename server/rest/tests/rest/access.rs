@@ -7,11 +7,13 @@ use serde_json::{Value, json};
 use sqlx::PgPool;
 
 use crate::app::{Org, text};
+use crate::gates::with_gates;
 use crate::user::Reply;
 
 const PUBLIC: [u16; 4] = [200, 200, 200, 200];
 const ANY_PERSON: [u16; 4] = [401, 200, 200, 401];
 const NOT_OTHER_OWNERS: [u16; 4] = [401, 200, 403, 401];
+const NOT_MEMBERS: [u16; 4] = [401, 200, 403, 401];
 const NEITHER: [u16; 4] = [401, 403, 403, 401];
 /// To a member, another agent's held call does not exist.
 const DECIDERS: [u16; 4] = [401, 403, 404, 401];
@@ -59,9 +61,41 @@ const ROUTES: &[(&str, [u16; 4])] = &[
     ("GET /api/approvals/{id}", DECIDERS),
     ("POST /api/approvals/{id}/approve", DECIDERS),
     ("POST /api/approvals/{id}/deny", DECIDERS),
+    ("POST /api/budgets/reset", NEITHER),
+    ("GET /api/agents/{id}/gates", NOT_OTHER_OWNERS),
+    ("POST /api/agents/{id}/gates/try", NOT_OTHER_OWNERS),
+    ("GET /api/quotas", ANY_PERSON),
+    ("PUT /api/quotas", NEITHER),
+    ("GET /api/tenants", NOT_MEMBERS),
+    ("GET /api/tenants/{id}", NOT_MEMBERS),
+    ("PUT /api/tenants/{id}", NEITHER),
+    ("DELETE /api/tenants/{id}", NEITHER),
+    ("GET /api/prices", ANY_PERSON),
+    ("PUT /api/prices", NEITHER),
+    ("GET /api/prices/unpriced", NOT_MEMBERS),
+    ("POST /api/prices/reprice", NEITHER),
+    ("POST /api/prices/import", NEITHER),
+    ("GET /v1/status/quotas", [401, 200, 403, 200]),
+    ("POST /v1/status/quotas/{tenant}/reset", [401, 403, 403, 403]),
+    ("POST /v1/usage", KEYS_ONLY),
+    ("POST /v1/quotas/check", KEYS_ONLY),
+    ("POST /v1/gates", KEYS_ONLY),
+    ("POST /v1/gates/{id}", KEYS_ONLY),
     ("POST /v1/authorize", KEYS_ONLY),
     ("GET /v1/approvals/{id}", KEYS_ONLY),
 ];
+
+fn body_for(path: &str) -> Value {
+    match path {
+        "/v1/authorize" => json!({ "tool": "search" }),
+        "/v1/usage" => json!({ "id": "r1", "model": "chat", "input_tokens": 1 }),
+        "/v1/quotas/check" => json!({ "kind": "qps" }),
+        "/v1/gates" => json!({ "gates": ["throttle"], "in": 1 }),
+        "/v1/gates/throttle" => json!({ "in": 1 }),
+        "/api/agents/support/gates/try" => json!({ "gate": "throttle", "in": 1 }),
+        _ => json!({}),
+    }
+}
 
 fn documented_routes(document: &Value) -> BTreeSet<String> {
     let paths = document["paths"].as_object().unwrap().iter();
@@ -73,7 +107,8 @@ fn documented_routes(document: &Value) -> BTreeSet<String> {
 
 #[sqlx::test(migrator = "capstan_engine::MIGRATOR")]
 async fn every_route_lets_in_only_whom_it_should(pool: PgPool) {
-    let org = Org::start(pool).await;
+    let org = with_gates(pool).await;
+    org.admin.put("/api/tenants/acme", json!({})).await.ok();
     let document = org.app.anonymous.get("/api/openapi.json").await.ok();
     assert_eq!(documented_routes(&document), ROUTES.iter().map(|(route, _)| route.to_string()).collect());
 
@@ -85,10 +120,13 @@ async fn every_route_lets_in_only_whom_it_should(pool: PgPool) {
         let path = path
             .replace("{email}", "owner@example.com")
             .replace("agents/{id}", "agents/support")
+            .replace("tenants/{id}", "tenants/acme")
+            .replace("{tenant}", "acme")
+            .replace("gates/{id}", "gates/throttle")
             .replace("keys/{id}", &format!("keys/{}", org.key_id))
             .replace("tokens/{id}", &format!("tokens/{owners_token}"))
             .replace("/approvals/{id}", approval.trim_start_matches("/api"));
-        let body = if path == "/v1/authorize" { json!({ "tool": "search" }) } else { json!({}) };
+        let body = body_for(&path);
         let mut found = Vec::new();
         for user in [&org.app.anonymous, &org.viewer, &org.outsider, &org.agent] {
             let request = user.request(Method::from_bytes(method.as_bytes()).unwrap(), &path);

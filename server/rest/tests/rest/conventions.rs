@@ -28,6 +28,13 @@ async fn every_documented_field_is_one_that_the_server_reads(pool: PgPool) {
 
     for (user, method, path, schema) in [
         (&org.agent, Method::POST, "/v1/authorize", "AuthorizeRequest"),
+        (&org.agent, Method::POST, "/v1/usage", "UsageRequest"),
+        (&org.agent, Method::POST, "/v1/quotas/check", "QuotaCheckRequest"),
+        (&org.agent, Method::POST, "/v1/gates", "GateChain"),
+        (&org.admin, Method::PUT, "/api/quotas", "Quotas"),
+        (&org.admin, Method::PUT, "/api/tenants/acme", "TenantChange"),
+        (&org.admin, Method::POST, "/api/budgets/reset", "BudgetReset"),
+        (&org.admin, Method::POST, "/api/prices/reprice", "Repricing"),
         (&org.admin, Method::POST, "/api/session", "SignIn"),
         (&org.admin, Method::PUT, "/api/me/password", "PasswordChange"),
         (&org.admin, Method::POST, "/api/tokens", "NewToken"),
@@ -41,6 +48,7 @@ async fn every_documented_field_is_one_that_the_server_reads(pool: PgPool) {
         (&org.admin, Method::PUT, "/api/org/settings", "OrgSettings"),
     ] {
         let mut body = schemas[schema]["properties"].clone();
+        body.as_object_mut().unwrap().values_mut().for_each(|value| *value = true.into());
         body["undocumented"] = true.into();
         let reply = Reply::to(user.request(method, path).body(body.to_string())).await;
         let errors = reply.refused(422, "INVALID_INPUT")["errors"].as_array().unwrap().iter();

@@ -5,6 +5,8 @@ use serde_json::{Value, json};
 use sqlx::PgPool;
 
 use crate::app::{Org, refunds};
+use crate::gates::with_gates;
+use crate::tenants::{take, with_quotas};
 use crate::user::{User, column};
 
 /// Only so that a broken stream fails the test rather than hangs it.
@@ -132,4 +134,26 @@ async fn one_person_cannot_open_streams_without_end(pool: PgPool) {
 
     org.viewer.get("/api/live").await.refused(429, "TOO_MANY_STREAMS");
     Tab::open(&org.owner, "").await.next_of("inbox").await;
+}
+
+#[sqlx::test(migrator = "capstan_engine::MIGRATOR")]
+async fn watched_tenants_move_with_their_traffic_for_admins_and_viewers_only(pool: PgPool) {
+    let org = with_quotas(pool).await;
+    let mut tab = Tab::open(&org.viewer, "?tenants=vip%0AAcme,%20Inc.").await;
+    assert_eq!(column(&tab.next_of("tenants").await, "id"), ["vip", "Acme, Inc."]);
+
+    take(&org.agent, "Acme, Inc.", "storage", 4096).await.ok();
+    assert_eq!(tab.next_of("tenants").await[1]["meters"][4]["used"], 4096);
+    org.owner.get("/api/live?tenants=vip").await.refused(403, "FORBIDDEN");
+    org.viewer.get(&format!("/api/live?tenants={}", "t%0A".repeat(101))).await.invalid(&["tenants INVALID"]);
+}
+
+#[sqlx::test(migrator = "capstan_engine::MIGRATOR")]
+async fn a_watched_gate_shows_its_keys_as_they_run(pool: PgPool) {
+    let org = with_gates(pool).await;
+    let mut tab = Tab::open(&org.owner, "?agent=support&gates=true").await;
+    assert_eq!(tab.next_of("gates").await[0]["busiest"], json!([]));
+
+    org.agent.post("/v1/gates/throttle", json!({ "in": { "userId": "u1" } })).await.ok();
+    assert_eq!(column(&tab.next_of("gates").await[0]["busiest"], "key"), ["u1"]);
 }
