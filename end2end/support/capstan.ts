@@ -83,6 +83,15 @@ export class Capstan {
     return { ...(await response.json()), status: response.status };
   }
 
+  /** Posts to a route under `/v1` as the agent, and fails unless that succeeds. */
+  async v1(path: string, body: object) {
+    return succeeded(await this.send("POST", `/v1${path}`, this.key, body));
+  }
+
+  report(usage: object) {
+    return this.v1("/usage", { id: crypto.randomUUID(), ...usage });
+  }
+
   /** Makes a call that waits for a person, and gives its approval's id. */
   async hold(tool: string, more: object = {}): Promise<string> {
     return (await this.authorize({ tool, hold: "The agent's policy asks", ...more })).approval.id;
@@ -107,4 +116,8 @@ async function succeeded(response: Response) {
 
 export function cap(target: string, limit: number, window: string, action: string, more: object = {}) {
   return { id: `${target} ${window}`, target, limit, window, action, ...more };
+}
+
+export function budget(limit: number, unit: string, window: string, per = "agent") {
+  return { id: `${per}-${unit}`, per, window, unit, limit };
 }

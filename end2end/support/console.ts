@@ -5,7 +5,7 @@ type Scope = Page | Locator;
 export const button = (scope: Scope, name: string) => scope.getByRole("button", { name, exact: true });
 export const field = (scope: Scope, label: string) => scope.getByLabel(label, { exact: true });
 export const card = (page: Page, name: string) => page.getByRole("region", { name, exact: true });
-export const capRow = (page: Page, sentence: string) => page.getByRole("group", { name: sentence });
+export const limitRow = (page: Page, sentence: string) => page.getByRole("group", { name: sentence });
 export const tableRow = (page: Page, text: string) => page.getByRole("row").filter({ hasText: text });
 export const sidebarLink = (page: Page, name: string) =>
   page.getByRole("navigation", { name: "Main" }).getByRole("link", { name });

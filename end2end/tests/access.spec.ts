@@ -1,11 +1,11 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { emailOf, PASSWORD, ROOT } from "../support/capstan";
+import { budget, emailOf, PASSWORD, ROOT } from "../support/capstan";
 import { expect, test } from "../support/fixtures";
 
 /** Things that exist, for the calls to name. All belong to the agent `support`, or to the admin. */
 type Subjects = Record<"key" | "token" | "approval" | "denial" | "secret", string> &
-  Record<"agentVersion" | "orgVersion", number>;
+  Record<"agentVersion" | "orgVersion" | "quotasVersion" | "pricesVersion", number>;
 
 /** The status for: nobody, a runtime key, a viewer, another agent's owner. */
 type Statuses = [number, number, number, number];
@@ -17,6 +17,7 @@ const EDITORS: Statuses = [401, 401, 403, 403];
 const APPROVERS: Statuses = [401, 401, 403, 404];
 
 const id = "support";
+const gate = { id: "throttle", type: "ratelimit", keyExpr: "all", limit: 1, windowSeconds: 60 };
 const email = emailOf("owner");
 
 /** In the order that they run. The admin goes last in each, to show that only permission was lacking. */
@@ -31,6 +32,22 @@ const ROWS: Record<string, [Statuses, (subjects: Subjects) => object]> = {
   save_agent_limits: [EDITORS, (at) => ({ id, body: { rate_limit_rpm: 9 }, version: at.agentVersion })],
   read_org_limits: [SIGNED_IN, () => ({})],
   save_org_limits: [EDITORS, (at) => ({ body: { rate_limit_rpm: 99 }, version: at.orgVersion })],
+  reset_budget: [EDITORS, () => ({ body: { id: "agent-tokens", subject: id } })],
+  try_gate: [VIEWERS_TOO, () => ({ id, body: { gate, in: {} } })],
+
+  list_tenants: [VIEWERS_TOO, () => ({ query: {} })],
+  save_tenant: [EDITORS, () => ({ id: "acme", body: { name: "Acme" }, version: 0 })],
+  read_tenant: [VIEWERS_TOO, () => ({ id: "acme" })],
+  reset_tenant: [EDITORS, () => ({ id: "acme", query: {} })],
+  remove_tenant: [EDITORS, () => ({ id: "acme" })],
+  save_quotas: [EDITORS, (at) => ({ body: { fail_open: false }, version: at.quotasVersion })],
+
+  read_prices: [SIGNED_IN, () => ({})],
+  save_prices: [
+    EDITORS,
+    (at) => ({ body: { "some-model": { input: 1, output: 2 } }, version: at.pricesVersion }),
+  ],
+  reprice_model: [EDITORS, () => ({ body: { model: "some-model" } })],
 
   read_inbox: [APPROVERS, ({ approval }) => ({ query: {}, open: approval })],
   approve_call: [APPROVERS, ({ approval }) => ({ id: approval, body: {} })],
@@ -91,6 +108,8 @@ test("every server function serves only those whom it should", async ({ capstan,
     await page.goto("about:blank");
   }
   const invitation = await capstan.api("POST", "/people", { email: "invited@example.com", role: "viewer" });
+  await capstan.api("PUT", "/org/limits", { budgets: [budget(1000, "tokens", "day")] });
+  const prices = await callers.at(-1)?.post("/_console/read_prices", { data: {} });
   const subjects: Subjects = {
     key: (await capstan.api("POST", "/agents/support/keys", {})).id,
     token: (await capstan.api("POST", "/tokens", {})).id,
@@ -99,6 +118,8 @@ test("every server function serves only those whom it should", async ({ capstan,
     secret: invitation.link.url.split("/").pop(),
     agentVersion: (await capstan.api("GET", "/agents/support/limits")).version,
     orgVersion: (await capstan.api("GET", "/org/limits")).version,
+    quotasVersion: (await capstan.api("GET", "/quotas")).version,
+    pricesVersion: (await prices?.json())?.version,
   };
   const statusesOf = async (name: string, data: object) => {
     const statuses = [];

@@ -1,5 +1,5 @@
 import { cap } from "../support/capstan";
-import { button, capRow, card, draftCap, field, sidebarLink } from "../support/console";
+import { button, card, draftCap, field, limitRow, sidebarLink } from "../support/console";
 import { connection, expect, isLive, test } from "../support/fixtures";
 
 const refunds = (limit: number) => ({ call_caps: [cap("stripe/refund", limit, "hour", "block")] });
@@ -8,7 +8,7 @@ test("a cap above the organization's offers the ceiling as its fix", async ({ ca
   await capstan.api("PUT", "/org/limits", refunds(20));
   const page = await open("/agents/support", "owner");
   await expect(
-    capRow(page, "At most 20 calls").getByRole("img", { name: "Set by the organization" }),
+    limitRow(page, "At most 20 calls").getByRole("img", { name: "Set by the organization" }),
   ).toBeVisible();
 
   await draftCap(page, "50k", "Stripe/Refund", "ask a person");
@@ -21,7 +21,7 @@ test("a cap above the organization's offers the ceiling as its fix", async ({ ca
   await field(page, "Calls").fill(" 10 ");
   await field(page, "Calls").press("Enter");
 
-  await expect(capRow(page, "At most 10 calls to Stripe/Refund an hour, then stop")).toBeVisible();
+  await expect(limitRow(page, "At most 10 calls to Stripe/Refund an hour, then stop")).toBeVisible();
   await expect(button(page, "Add a cap")).toBeFocused();
 });
 
@@ -32,7 +32,7 @@ test("the first call turns a quiet agent live, and its tools are suggested", asy
   await expect(card(page, "Requests, last 24 hours")).toContainText("3 ran");
 
   await draftCap(page, "5", "github/*");
-  await expect(page.getByRole("form", { name: "Cap" })).toContainText(/Matches github\/\w+ github\/\w+$/);
+  await expect(page.getByRole("form", { name: "Cap" })).toContainText(/Matches github\/\w+ github\/\w+If /);
   await field(page, "Tool").fill("merge");
   await field(page, "Tool").press("ArrowDown");
   await field(page, "Tool").press("Enter");
@@ -42,18 +42,18 @@ test("the first call turns a quiet agent live, and its tools are suggested", asy
 test("an edit survives live updates, and shows what someone else saved", async ({ capstan, open }) => {
   await capstan.api("PUT", "/agents/support/limits", refunds(10));
   const page = await open("/agents/support", "owner");
-  await button(capRow(page, "At most 10 calls"), "Edit").click();
+  await button(limitRow(page, "At most 10 calls"), "Edit").click();
   await field(page, "Calls").fill("7");
 
   await capstan.authorize({ tool: "stripe/refund" });
   await capstan.api("PUT", "/agents/support/limits", refunds(4));
-  await expect(capRow(page, "At most 4 calls")).toContainText("1 of 4");
+  await expect(limitRow(page, "At most 4 calls")).toContainText("1 of 4");
   await expect(page.getByText("Someone else changed this")).toContainText("At most 4 calls");
   await expect(field(page, "Calls")).toHaveValue("7");
   await expect(field(page, "Calls")).toBeFocused();
 
   await button(page, "Save").click();
-  await expect(capRow(page, "At most 7 calls")).toContainText("1 of 7");
+  await expect(limitRow(page, "At most 7 calls")).toContainText("1 of 7");
 });
 
 test("a save that has not seen the latest change is refused", async ({ capstan, open, expectedErrors }) => {
@@ -68,7 +68,7 @@ test("a save that has not seen the latest change is refused", async ({ capstan, 
 
   await button(page, "Save").click();
   await expect(page.getByRole("alert")).toBeVisible();
-  await expect(capRow(page, "At most 20 calls")).toBeVisible();
+  await expect(limitRow(page, "At most 20 calls")).toBeVisible();
   await button(page, "Save").click();
   await expect(page.getByRole("group", { name: "At most" })).toHaveCount(2);
 
@@ -122,7 +122,7 @@ test("a superseded cap and uncounted calls are noted, and a cap is removed", asy
   const emails = (limit: number) => ({ call_caps: [cap("send_email", limit, "conversation", "block")] });
   await capstan.api("PUT", "/agents/support/limits", emails(10));
   const page = await open("/agents/support", "owner");
-  const row = capRow(page, "At most 10 calls");
+  const row = limitRow(page, "At most 10 calls");
   await capstan.authorize({ tool: "send_email" });
   await expect(row).toContainText("1 call went uncounted");
   await capstan.api("PUT", "/org/limits", emails(5));
@@ -143,7 +143,7 @@ test("an organization's cap names who approves", async ({ capstan, open }) => {
   await expect(button(admin, "Save")).toBeDisabled();
   await field(admin, "stranger@example.com").check();
   await button(admin, "Save").click();
-  await expect(capRow(admin, "At most 0 calls")).toContainText("Approved by stranger@example.com");
+  await expect(limitRow(admin, "At most 0 calls")).toContainText("Approved by stranger@example.com");
 
   const { approval } = await capstan.authorize({ tool: "github/merge_pr" });
   await expect(button(await open(approval.url, "stranger"), "Approve this call")).toBeEnabled();

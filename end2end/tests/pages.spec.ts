@@ -1,6 +1,6 @@
 import AxeBuilder from "@axe-core/playwright";
 import type { Locator, Page } from "@playwright/test";
-import { type Capstan, cap } from "../support/capstan";
+import { budget, type Capstan, cap } from "../support/capstan";
 import { button, draftCap, field } from "../support/console";
 import { expect, isLive, test } from "../support/fixtures";
 
@@ -8,6 +8,12 @@ import { expect, isLive, test } from "../support/fixtures";
 async function pagesOf(capstan: Capstan): Promise<[string, string][]> {
   const call_caps = [cap("stripe/refund", 1, "hour", "block"), cap("send_email", 1, "conversation", "ask")];
   await capstan.api("PUT", "/org/limits", { call_caps, rate_limit_rpm: 600, rate_limit_rpm_per_key: 100 });
+  await capstan.api("PUT", "/org/limits", { budgets: [budget(250, "dollars", "month")] });
+  const gates = [{ id: "throttle", type: "ratelimit", keyExpr: "$in.in.id", limit: 30, windowSeconds: 3600 }];
+  await capstan.api("PUT", "/agents/support/limits", { gates });
+  await capstan.v1("/gates/throttle", { in: { id: "u-1" } });
+  await capstan.api("PUT", "/tenants/acme", { name: "Acme", quota: { tokens_per_month: 5000 } });
+  await capstan.report({ model: "house-model", input_tokens: 1200, tenant_id: "acme" });
   for (const tool of ["stripe/refund", "stripe/refund", "send_email"]) {
     await capstan.authorize({ tool, session_id: "c-1" });
   }
@@ -22,6 +28,9 @@ async function pagesOf(capstan: Capstan): Promise<[string, string][]> {
     ["/approvals", "send_email"],
     [approval.url, "c-1"],
     ["/limits", "Support assistant"],
+    ["/tenants", "Acme"],
+    ["/tenants/acme", "Overridden"],
+    ["/settings/prices", "house-model"],
     ["/settings", "Revoke"],
     ["/settings/people", "viewer@example.com"],
     ["/settings/organization", "Time zone"],
@@ -45,10 +54,24 @@ for (const colorScheme of ["light", "dark"] as const) {
       test.use({ colorScheme, viewport: { width, height: 900 } });
 
       test("every page fits, and has no serious accessibility fault", async ({ capstan, open }) => {
+        test.slow();
         const page = await open("/agents", "admin");
         for (const [path] of await pagesOf(capstan)) {
           await page.goto(path);
           await isLive(page);
+          await expectUsable(page);
+        }
+        for (const [path, editor] of [
+          ["/limits", "Add a budget"],
+          ["/agents/support", "Add a gate"],
+          ["/tenants", "Edit defaults"],
+          ["/tenants/acme", "Edit"],
+          ["/settings/prices", "Add a model"],
+          ["/settings/prices", "Import"],
+        ] as const) {
+          await page.goto(path);
+          await button(page, editor).first().click();
+          await expect(button(page, "Cancel")).toBeVisible();
           await expectUsable(page);
         }
         await page.goto("/agents/support");
@@ -115,8 +138,11 @@ test("every page is reached by its link, with no reload, and leaves nothing behi
   }
   await visit(sidebar, "Approvals", "wants to call");
   await visit(main, "Decided", "Nothing decided yet");
+  await visit(sidebar, "Tenants", "Fullest quota");
+  await visit(main, "Acme", "Overridden");
   await visit(sidebar, "Settings", "API tokens");
   await visit(main, "People", "viewer@example.com");
+  await visit(main, "Prices", "Fallback price");
   await visit(main, "Organization", "Time zone");
   await visit(sidebar, "Limits", "each person");
   await capstan.authorize(

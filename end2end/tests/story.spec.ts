@@ -1,11 +1,11 @@
-import { button, capRow, card, draftCap, field, sidebarLink } from "../support/console";
+import { button, card, draftCap, field, limitRow, sidebarLink } from "../support/console";
 import { expect, test } from "../support/fixtures";
 
 test("a cap is set, lowered and reached, and the held call is released once", async ({ capstan, open }) => {
   const admin = await open("/limits", "admin");
   await draftCap(admin, "3", "stripe/refund", "ask a person");
   await button(admin, "Save").click();
-  await expect(capRow(admin, "At most 3 calls to stripe/refund an hour, then ask a person")).toBeVisible();
+  await expect(limitRow(admin, "At most 3 calls to stripe/refund an hour, then ask a person")).toBeVisible();
 
   const owner = await open("/agents/support", "owner");
   await draftCap(owner, "4", "stripe/refund", "ask a person");
@@ -17,7 +17,7 @@ test("a cap is set, lowered and reached, and the held call is released once", as
 
   let loads = 0;
   owner.on("load", () => loads++);
-  const row = capRow(owner, "At most 2 calls to stripe/refund an hour, then ask a person");
+  const row = limitRow(owner, "At most 2 calls to stripe/refund an hour, then ask a person");
   const refund = (order: number) => ({ tool: "stripe/refund", arguments: { order } });
   await expect(row).toContainText("0 of 2");
   for (const order of [1, 2]) {
@@ -39,6 +39,6 @@ test("a cap is set, lowered and reached, and the held call is released once", as
   const [released] = (await capstan.api("GET", "/approvals?status=released")).items;
   const again = await capstan.authorize({ ...refund(10442), approval_id: released.id });
   expect(again).toMatchObject({ status: 403, code: "APPROVAL_USED" });
-  await expect(capRow(admin, "At most 3 calls")).toContainText("3 of 3");
+  await expect(limitRow(admin, "At most 3 calls")).toContainText("3 of 3");
   expect(loads).toBe(0);
 });

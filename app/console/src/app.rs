@@ -43,8 +43,11 @@ fn signed_in() -> impl IntoView {
                     <Route path=path!("/agents/:id/settings") view=pages::agent_settings />
                     <Route path=path!("/approvals/:id?") view=pages::approvals />
                     <Route path=path!("/limits") view=pages::org_limits />
+                    <Route path=path!("/tenants") view=pages::tenants />
+                    <Route path=path!("/tenants/:id") view=pages::tenant />
                     <Route path=path!("/settings") view=pages::account />
                     <Route path=path!("/settings/people") view=pages::people />
+                    <Route path=path!("/settings/prices") view=pages::prices />
                     <Route path=path!("/settings/organization") view=pages::organization />
                 </FlatRoutes>
             </Shell>

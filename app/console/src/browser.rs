@@ -2,7 +2,7 @@
 
 use leptos::prelude::*;
 use wasm_bindgen::prelude::*;
-use web_sys::js_sys::{Function, Promise, futures::JsFuture};
+use web_sys::js_sys::{Function, JSON, Promise, Reflect, futures::JsFuture};
 
 #[wasm_bindgen]
 extern "C" {
@@ -17,6 +17,35 @@ extern "C" {
 
     #[wasm_bindgen(catch, js_namespace = ["navigator", "clipboard"], js_name = writeText)]
     fn write_text(text: &str) -> Result<Promise, JsValue>;
+
+    fn fetch(url: &str, request: &JsValue) -> Promise;
+
+    type Response;
+
+    #[wasm_bindgen(method, getter)]
+    fn ok(this: &Response) -> bool;
+
+    #[wasm_bindgen(method)]
+    fn text(this: &Response) -> Promise;
+}
+
+/// The file just chosen in a file field.
+pub fn chosen_file(event: &web_sys::Event) -> Option<JsValue> {
+    let files = Reflect::get(event.target()?.as_ref(), &"files".into()).ok()?;
+    Reflect::get_u32(&files, 0).ok().filter(JsValue::is_object)
+}
+
+/// Posts a JSON file. Gives whether that succeeded and the reply's text, or `None` if no reply came.
+pub async fn upload(url: &str, file: &JsValue, if_match: Option<i64>) -> Option<(bool, String)> {
+    let mut request =
+        serde_json::json!({ "method": "POST", "headers": { "content-type": "application/json" } });
+    if let Some(version) = if_match {
+        request["headers"]["if-match"] = format!("\"{version}\"").into();
+    }
+    let request = JSON::parse(&request.to_string()).ok()?;
+    Reflect::set(&request, &"body".into(), file).ok()?;
+    let response: Response = JsFuture::from(fetch(url, &request)).await.ok()?.unchecked_into();
+    Some((response.ok(), JsFuture::from(response.text()).await.ok()?.as_string()?))
 }
 
 /// Browsers refuse on a site that is neither HTTPS nor local.

@@ -8,6 +8,7 @@ mod browser;
 mod calls;
 mod clock;
 mod credentials;
+mod length;
 mod limits;
 mod live;
 mod load;

@@ -56,10 +56,10 @@ impl Live {
     }
 
     /// Adds `query`'s events to the stream for as long as the calling page lasts.
-    pub fn watch(self, query: String, on_event: impl Fn(LiveEvent) + Send + Sync + 'static) {
+    pub fn watch(self, query: Signal<String>, on_event: impl Fn(LiveEvent) + Send + Sync + 'static) {
         let on_event = Callback::new(on_event);
         Effect::new(move || {
-            self.watcher.set(Some((query.clone(), on_event)));
+            self.watcher.set(Some((query.get(), on_event)));
             on_cleanup(move || {
                 // The next page may have taken over already.
                 self.watcher

@@ -85,6 +85,13 @@ where
     once(move || untrack(fetch), show)
 }
 
+/// Fetches the page again once `call` is answered. A refusal may mean that someone else saved first.
+pub async fn reloading<T>(reload: Trigger, call: impl Future<Output = T>) -> T {
+    let reply = call.await;
+    reload.notify();
+    reply
+}
+
 /// Draws what `fetch` gives, and leaves it at that.
 pub fn once<T, Call>(
     fetch: impl Fn() -> Call + Send + Sync + 'static,

@@ -32,7 +32,8 @@ impl Session {
         self.me.role != Role::Viewer
     }
 
-    pub fn sees_people(&self) -> bool {
+    /// People and tenants, as well as every agent.
+    pub fn reads_all(&self) -> bool {
         self.me.role != Role::Member
     }
 }

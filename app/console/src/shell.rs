@@ -13,6 +13,7 @@ use crate::{browser, calls};
 pub fn Shell(#[prop(into)] routing: Signal<bool>, children: Children) -> impl IntoView {
     let session = Session::get();
     let (is_demo, sees_approvals) = (session.me.is_demo, session.sees_approvals());
+    let sees_tenants = session.reads_all();
     let menu_open = RwSignal::new(false);
     view! {
         <a href="#page" rel="external" class="fixed -top-20 left-2 z-40 rounded-md bg-surface px-3 py-2 focus:top-2">
@@ -36,7 +37,8 @@ pub fn Shell(#[prop(into)] routing: Signal<bool>, children: Children) -> impl In
                     {sees_approvals.then(|| view! {
                         <Destination href="/approvals" glyph=Glyph::Inbox>"Approvals" <WaitingCount /></Destination>
                     })}
-                    <Destination href="/limits" glyph=Glyph::Gauge>"Limits"</Destination>
+                    <Destination href="/limits" glyph=Glyph::Gauge>"Limits & budgets"</Destination>
+                    {sees_tenants.then(|| view! { <Destination href="/tenants" glyph=Glyph::Tenants>"Tenants"</Destination> })}
                     <Destination href="/settings" glyph=Glyph::Sliders>"Settings"</Destination>
                 </nav>
                 {is_demo.then(|| view! {

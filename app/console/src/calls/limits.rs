@@ -1,4 +1,7 @@
-use capstan_contract::{Agent, AgentActivity, AgentLimitsView, OrgActivity, OrgLimitsView, Person};
+use capstan_contract::{
+    Agent, AgentActivity, AgentLimitsView, GateActivity, OrgActivity, OrgLimitsView, Person,
+};
+use capstan_rules::GateReading;
 use leptos::{prelude::*, server_fn::codec::Json};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -12,6 +15,7 @@ pub struct LimitsOfAgent {
     pub agent: Agent,
     pub view: AgentLimitsView,
     pub activity: AgentActivity,
+    pub gates: Vec<GateActivity>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -28,6 +32,7 @@ pub async fn read_agent_limits(id: String) -> Reply<LimitsOfAgent> {
             agent: admin.agent(&actor, &id).await?,
             view: admin.agent_limits(&actor, &id).await?,
             activity: admin.agent_activity(&actor, &id).await?,
+            gates: admin.gate_activity(&actor, &id).await?,
         })
     })
     .await
@@ -54,4 +59,14 @@ pub async fn read_org_limits() -> Reply<LimitsOfOrg> {
 #[server(prefix = "/_console", endpoint = "save_org_limits", input = Json)]
 pub async fn save_org_limits(body: Value, version: i64) -> Reply<OrgLimitsView> {
     signed_in(|admin, actor| async move { admin.save_org_limits(&actor, &body, Some(version)).await }).await
+}
+
+#[server(prefix = "/_console", endpoint = "reset_budget", input = Json)]
+pub async fn reset_budget(body: Value) -> Reply<()> {
+    signed_in(|admin, actor| async move { admin.reset_budget(&actor, &body).await }).await
+}
+
+#[server(prefix = "/_console", endpoint = "try_gate", input = Json)]
+pub async fn try_gate(id: String, body: Value) -> Reply<GateReading> {
+    signed_in(|admin, actor| async move { admin.try_gate(&actor, &id, &body).await }).await
 }

@@ -8,6 +8,8 @@ pub mod agents;
 pub mod approvals;
 pub mod limits;
 pub mod organization;
+pub mod prices;
+pub mod tenants;
 
 use capstan_contract::Problem;
 use leptos::server_fn::codec::JsonEncoding;
@@ -24,15 +26,15 @@ impl FromServerFnError for Failure {
 
     fn from_server_fn_error(error: ServerFnErrorErr) -> Self {
         let problem = match error {
-            ServerFnErrorErr::Request(_) => Problem::new(
-                503,
-                "UNREACHABLE",
-                "Capstan cannot be reached. Check your connection and try again.",
-            ),
+            ServerFnErrorErr::Request(_) => unreachable(),
             other => Problem::new(400, "UNREADABLE", format!("Reload the page and try again ({other}).")),
         };
         Self::from(problem)
     }
+}
+
+fn unreachable() -> Problem {
+    Problem::new(503, "UNREACHABLE", "Capstan cannot be reached. Check your connection and try again.")
 }
 
 impl From<Problem> for Failure {

@@ -1,9 +1,9 @@
 use capstan_rules::lower_only::Finding;
-use capstan_rules::words::grouped;
-use capstan_rules::{CallCap, OrgLimits};
+use capstan_rules::{OrgLimits, Unit};
 use leptos::prelude::*;
-use serde_json::Value;
+use serde_json::{Value, json};
 
+use super::{Family, Limit};
 use crate::calls::Reply;
 use crate::task::Task;
 use crate::ui::*;
@@ -11,7 +11,9 @@ use crate::ui::*;
 /// The limits being edited, as the server last gave them.
 #[derive(Clone, Copy)]
 pub struct Document {
-    pub caps: Memo<Vec<CallCap>>,
+    /// Whose it is. `None` for the organization's.
+    pub agent: Memo<Option<String>>,
+    pub limits: Memo<Vec<Limit>>,
     /// For an agent's document, the limits that it can only lower.
     pub above: Memo<Option<OrgLimits>>,
     pub zone: Memo<String>,
@@ -33,6 +35,22 @@ pub struct Save {
 }
 
 impl Document {
+    pub fn is_agents(self) -> bool {
+        self.agent.read().is_some()
+    }
+
+    pub fn list(self, family: Family) -> Vec<Limit> {
+        self.limits.read().iter().filter(|limit| limit.family() == family).cloned().collect()
+    }
+
+    pub fn find(self, family: Family, id: &str) -> Option<Limit> {
+        self.limits.read().iter().find(|limit| limit.family() == family && limit.id().as_str() == id).cloned()
+    }
+
+    pub fn save_list(self, task: Task, family: Family, list: Vec<Limit>, done: Callback<()>) {
+        self.save(task, json!({ family.field(): list }), done);
+    }
+
     pub fn save(self, task: Task, body: Value, done: Callback<()>) {
         self.on_save.run(Save { body, task, reload: self.reload, done });
     }
@@ -55,13 +73,13 @@ impl Save {
 
 /// A lower-only finding, with the fix when that is a number.
 #[component]
-pub fn Objection(finding: Finding, limit: RwSignal<String>) -> impl IntoView {
+pub fn Objection(finding: Finding, limit: RwSignal<String>, unit: Unit) -> impl IntoView {
     let tone = if finding.refuses() { Tone::Danger } else { Tone::Warning };
     let fix = finding.ceiling.map(|ceiling| {
         view! {
             " "
-            <Button kind=ButtonKind::Inline on_click=move || limit.set(grouped(ceiling))>
-                {format!("Use {}", grouped(ceiling))}
+            <Button kind=ButtonKind::Inline on_click=move || limit.set(unit.exact(ceiling))>
+                {format!("Use {}", unit.exact(ceiling))}
             </Button>
         }
     });

@@ -1,15 +1,21 @@
 //! Showing and editing limits, for an agent and for the organization alike.
 
-mod cap_draft;
-mod cap_editor;
-mod cap_list;
-mod cap_row;
+mod budget;
+mod cap;
 mod document;
+mod editor;
+mod gate;
+mod limit;
+mod list;
 mod rate_tile;
 mod reading;
+mod row;
 
-pub use cap_list::CapList;
-pub use cap_row::CapRow;
+pub use budget::{BudgetTile, ResetCount};
 pub use document::{Document, Save};
+pub use editor::FailOpen;
+pub use gate::GateKeys;
+pub use limit::{Family, Limit};
+pub use list::LimitList;
 pub use rate_tile::RateTile;
 pub use reading::{LimitMeter, name_of};

@@ -1,11 +1,10 @@
 use capstan_rules::typed::parse_count;
 use capstan_rules::words::grouped;
-use capstan_rules::{LimitKind, lower_only};
+use capstan_rules::{LimitKind, Unit, lower_only};
 use leptos::prelude::*;
 use serde_json::json;
 
 use super::Document;
-use super::cap_draft::unless_blank;
 use super::document::Objection;
 use crate::browser::hand_focus_back;
 use crate::task::Task;
@@ -74,7 +73,7 @@ fn RateEditor(
     };
     let remark = move || match (parsed.get(), finding.get()) {
         (Err(mistake), _) => view! { <Remark tone=Tone::Danger>{mistake}</Remark> }.into_any(),
-        (_, Some(finding)) => view! { <Objection finding limit=text /> }.into_any(),
+        (_, Some(finding)) => view! { <Objection finding limit=text unit=Unit::Requests /> }.into_any(),
         _ => view! { <Hint>"Leave it empty to remove it."</Hint> }.into_any(),
     };
     view! {

@@ -2,11 +2,11 @@ use capstan_rules::{self as rules, LimitKind};
 use leptos::prelude::*;
 
 use crate::clock::Clock;
-use crate::ui::{Gauge, Meter};
+use crate::ui::{Gauge, MaybeMeter};
 
 pub fn name_of(meter: &rules::Meter) -> String {
     match meter.kind {
-        LimitKind::CallCap => meter.id.to_string(),
+        LimitKind::CallCap | LimitKind::Budget => meter.id.to_string(),
         _ => "requests a minute".to_owned(),
     }
 }
@@ -19,16 +19,15 @@ pub fn LimitMeter(
     #[prop(optional)] large: bool,
 ) -> impl IntoView {
     let clock = Clock::get();
-    let gauge = Signal::derive(move || {
-        meter.read().as_ref().map(|meter| Gauge { used: meter.used, limit: meter.limit }).unwrap_or_default()
+    let gauge = Memo::new(move |_| {
+        meter.read().as_ref().map(|meter| Gauge { used: meter.used, limit: meter.limit, unit: meter.unit })
     });
     let label = Signal::derive(move || meter.read().as_ref().map(name_of).unwrap_or_default());
     let resets = move || match meter.read().as_ref().map(|meter| (meter.kind, meter.resets_at)) {
-        Some((LimitKind::CallCap, Some(at))) => format!("resets in {}", clock.until(at)),
+        Some((LimitKind::CallCap | LimitKind::Budget, Some(at))) => format!("resets in {}", clock.until(at)),
         Some((LimitKind::CallCap, None)) => "busiest today".to_owned(),
         _ => "last 60 s".to_owned(),
     };
     let aside = aside.unwrap_or_else(|| Signal::derive(resets));
-    let is_there = Memo::new(move |_| meter.read().is_some());
-    move || is_there.get().then(|| view! { <Meter label gauge aside large /> })
+    view! { <MaybeMeter label gauge aside large /> }
 }

@@ -3,11 +3,9 @@
 use capstan_contract::{AgentOrder, AgentPulse, AgentQuery, AgentSummary, LiveEvent};
 use capstan_rules::words::grouped;
 use leptos::prelude::*;
-use leptos_router::NavigateOptions;
-use leptos_router::hooks::use_navigate;
-use leptos_router::location::Url;
 
 use super::agent::{NewAgent, PausedBadge};
+use super::search::{NextPage, Search};
 use super::{people_choices, query_value};
 use crate::calls::agents::{AgentList, list_agents};
 use crate::limits::{LimitMeter, name_of};
@@ -45,20 +43,7 @@ fn page(data: Data<AgentList>) -> AnyView {
             data.update(|list| follow(&mut list.agents.items, pulses));
         }
     });
-    let search = RwSignal::new(query_value("search").get_untracked().unwrap_or_default());
-    let sort = RwSignal::new(query_value("sort").get_untracked().unwrap_or_else(|| "name".into()));
-    let address =
-        move || format!("/agents?search={}&sort={}", Url::escape(&search.read()), Url::escape(&sort.read()));
-    let navigate = use_navigate();
-    let in_place = || NavigateOptions { replace: true, scroll: false, ..Default::default() };
-    Effect::watch(address, move |address, _, _| navigate(address, in_place()), false);
-    // The sidebar's link leads here with no query at all.
-    let order = query_value("sort");
-    let start_again = move || {
-        search.set(String::new());
-        sort.set("name".into());
-    };
-    Effect::watch(move || order.read().is_none(), move |is_bare, _, _| _ = is_bare.then(start_again), false);
+    let search = Search::at("/agents", Some(("sort", "name")));
 
     let agents = data.part(|list| list.agents.items.clone());
     let (is_empty, next) =
@@ -72,7 +57,7 @@ fn page(data: Data<AgentList>) -> AnyView {
         )
     };
     let nothing = move || {
-        let (title, about) = match (search.read().is_empty(), is_admin) {
+        let (title, about) = match (search.text.read().is_empty(), is_admin) {
             (false, _) => ("No agent matches", "The search looks in names, ids and owners."),
             (true, true) => {
                 ("No agents yet", "Add an agent, give it a key, and its calls show here as they happen.")
@@ -83,10 +68,10 @@ fn page(data: Data<AgentList>) -> AnyView {
     };
     view! {
         <Page title="Agents" actions=add>
-            <div class="flex justify-between gap-2 *:last:shrink-0">
-                <Input value=search kind="search" look=Look::Search label="Search agents" placeholder="Search agents" />
-                <Select value=sort label="Order" options=choices(ORDERS) />
-            </div>
+            <SearchBar>
+                <Input value=search.text kind="search" look=Look::Search label="Search agents" placeholder="Search agents" />
+                <Select value=search.choice label="Order" options=choices(ORDERS) />
+            </SearchBar>
             <Card>
                 {move || match is_empty.get() {
                     true => nothing.into_any(),
@@ -95,9 +80,7 @@ fn page(data: Data<AgentList>) -> AnyView {
                     }.into_any(),
                 }}
             </Card>
-            {move || next.get().map(|next| view! {
-                <ButtonLink href=format!("{}&cursor={}", address(), Url::escape(&next))>"Next page"</ButtonLink>
-            })}
+            <NextPage search next />
         </Page>
         {move || adding.get().then(|| view! { <NewAgent people=people.get_untracked() on_close=move || adding.set(false) /> })}
     }

@@ -6,7 +6,9 @@ mod approvals;
 mod doorway;
 mod org_limits;
 mod problem;
+mod search;
 mod settings;
+mod tenants;
 
 pub use agent::{agent_keys, agent_limits, agent_settings};
 pub use agents::agents;
@@ -14,15 +16,23 @@ pub use approvals::approvals;
 use capstan_contract::Person;
 pub use doorway::doorway;
 use leptos::prelude::*;
-use leptos_router::hooks::use_query_map;
+use leptos_router::hooks::{use_params_map, use_query_map};
 pub use org_limits::org_limits;
 pub use problem::ProblemPage;
-pub use settings::{account, organization, people};
+pub use settings::{account, organization, people, prices};
+pub use tenants::{tenant, tenants};
 
 use crate::ui::Choices;
 
 pub const HOME: &str = "/agents";
 pub const LINK_PREFIX: &str = "/welcome/";
+
+/// Draws `page` afresh when the address names another id.
+fn of_id(page: fn(StoredValue<String>) -> AnyView) -> AnyView {
+    let params = use_params_map();
+    let id = Memo::new(move |_| params.read().get("id").unwrap_or_default());
+    (move || page(StoredValue::new(id.get()))).into_any()
+}
 
 /// One parameter of the address's query.
 fn query_value(name: &'static str) -> Memo<Option<String>> {

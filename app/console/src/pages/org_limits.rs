@@ -2,12 +2,12 @@
 
 use capstan_contract::{AffectedAgent, Holder, LiveEvent};
 use capstan_rules::words::grouped;
-use capstan_rules::{LimitId, LimitKind, OrgLimits};
+use capstan_rules::{AgentId, LimitKind, OrgLimits};
 use leptos::prelude::*;
 
 use super::people_choices;
 use crate::calls::limits::{LimitsOfOrg, read_org_limits, save_org_limits};
-use crate::limits::{CapList, Document, LimitMeter, RateTile, Save};
+use crate::limits::{Document, Family, Limit, LimitList, LimitMeter, RateTile, ResetCount, Save};
 use crate::live::Live;
 use crate::load::{Data, load};
 use crate::session::Session;
@@ -27,7 +27,8 @@ fn page(data: Data<LimitsOfOrg>) -> AnyView {
     });
     let (is_admin, version) = (Session::get().is_admin(), data.part(|page| page.view.version));
     let document = Document {
-        caps: data.part(|page| page.view.limits.call_caps.clone()),
+        agent: data.part(|_| None),
+        limits: data.part(|page| Limit::of_org(&page.view.limits)),
         above: data.part(|_| None),
         zone: data.part(|page| page.view.limits.timezone.clone()),
         tools: data.part(|page| page.activity.tools.clone()),
@@ -46,23 +47,32 @@ fn page(data: Data<LimitsOfOrg>) -> AnyView {
         view! {
             <RateTile label kind rate document>
                 <Figure value=Signal::derive(move || rate.get().map_or("No limit".into(), grouped)) />
-                {move || rate.read().is_some().then(|| view! { <Fullest data kind id=kind.as_str().to_owned() /> })}
+                {move || rate.read().is_some().then(|| view! { <Fullest holders=holders(data, kind, kind.as_str().to_owned()) steady=true /> })}
             </RateTile>
         }
     };
-    let beside = Callback::new(move |id: LimitId| {
-        view! { <RowMeter><Fullest data kind=LimitKind::CallCap id=id.to_string() /></RowMeter> }.into_any()
+    let beside = Callback::new(move |(_, limit): (_, Memo<Limit>)| {
+        let limit = limit.get_untracked();
+        let Some(kind) = limit.family().meter_kind() else { return ().into_any() };
+        let holders = holders(data, kind, limit.id().to_string());
+        let counts =
+            move || holders.read().iter().map(|holder| (name_of(holder), holder.meter.clone())).collect();
+        view! {
+            {(kind == LimitKind::Budget).then(|| view! { <ResetCount counts=Signal::derive(counts) /> })}
+            <RowMeter><Fullest holders /></RowMeter>
+        }
+        .into_any()
     });
     let affected = data.part(|page| page.view.affected_agents.clone());
     view! {
-        <Page title="Limits" about="These hold for every agent. An agent can add its own, but only lower.">
+        <Page title="Limits & budgets" about="These hold for every agent. An agent can add its own, but only lower.">
             <Tiles>
                 {rate_tile("Requests a minute, each agent", LimitKind::AgentRate, |org| org.rate_limit_rpm)}
                 {rate_tile("Requests a minute, each key", LimitKind::KeyRate, |org| org.rate_limit_rpm_per_key)}
                 {rate_tile("Requests a minute, each person", LimitKind::PersonRate, |org| org.rate_limit_rpm_per_user)}
             </Tiles>
-            <CapList document beside meter_of=Callback::new(|_| None)
-                about="Each agent has its own count. The fullest are shown." />
+            <LimitList document beside family=Family::Caps about="Each agent has its own count. The fullest are shown." />
+            <LimitList document beside family=Family::Budgets about="Every budget applies to a model request. The fullest are shown." />
             {move || superseded(affected.get())}
         </Page>
     }
@@ -70,24 +80,30 @@ fn page(data: Data<LimitsOfOrg>) -> AnyView {
 }
 
 /// The agents, keys or people nearest to one limit.
-#[component]
-fn Fullest(data: Data<LimitsOfOrg>, kind: LimitKind, id: String) -> impl IntoView {
-    let holders = data.part(move |page| {
+fn holders(data: Data<LimitsOfOrg>, kind: LimitKind, id: String) -> Memo<Vec<Holder>> {
+    data.part(move |page| {
         let of_limit = page.activity.limits.iter().filter(|limit| limit.id.as_str() == id);
-        let holders = of_limit.flat_map(|limit| &limit.fullest).filter(|holder| holder.meter.kind == kind);
-        holders.take(HOLDERS_SHOWN).cloned().collect::<Vec<Holder>>()
-    });
+        of_limit
+            .flat_map(|limit| &limit.fullest)
+            .filter(|holder| holder.meter.kind == kind)
+            .cloned()
+            .collect()
+    })
+}
+
+#[component]
+fn Fullest(
+    holders: Memo<Vec<Holder>>,
+    /// Keeps room for those who come and go each minute, so that the buttons below stay put.
+    #[prop(optional)]
+    steady: bool,
+) -> impl IntoView {
     let place = move |n: usize| {
         let meter = Signal::derive(move || holders.read().get(n).map(|holder| holder.meter.clone()));
         let aside = Signal::derive(move || holders.read().get(n).map(name_of).unwrap_or_default());
         view! { <LimitMeter meter aside /> }
     };
-    // Room for those who come and go each minute, so that the buttons below stay put.
-    let class = if kind == LimitKind::CallCap {
-        "flex flex-col gap-2.5"
-    } else {
-        "flex flex-col gap-2.5 lg:min-h-29"
-    };
+    let class = if steady { "flex flex-col gap-2.5 lg:min-h-29" } else { "flex flex-col gap-2.5" };
     view! {
         <div class=class>
             {(0..HOLDERS_SHOWN).map(place).collect_view()}
@@ -98,8 +114,12 @@ fn Fullest(data: Data<LimitsOfOrg>, kind: LimitKind, id: String) -> impl IntoVie
 
 /// Keys of different agents often share a name.
 fn name_of(holder: &Holder) -> String {
-    match (holder.meter.kind, &holder.agent_id) {
-        (LimitKind::KeyRate, Some(agent)) => format!("{agent} · {}", holder.name),
+    let Holder { meter, agent_id, .. } = holder;
+    let is_key = |agent: &AgentId| {
+        meter.kind != LimitKind::CallCap && meter.subject.as_deref() != Some(agent.as_str())
+    };
+    match agent_id {
+        Some(agent) if meter.subject.is_some() && is_key(agent) => format!("{agent} · {}", holder.name),
         _ => holder.name.clone(),
     }
 }

@@ -65,14 +65,14 @@ pub fn Tiles(children: Children) -> impl IntoView {
 /// One headline figure, or a few, under a label.
 #[component]
 pub fn Tile(
-    label: &'static str,
+    #[prop(into)] label: String,
     #[prop(optional, into)] actions: ViewFn,
     children: Children,
 ) -> impl IntoView {
     view! {
-        <section class="flex min-w-0 flex-col gap-2 rounded-xl border bg-surface p-4 shadow-xs sm:px-5 [&>p:last-child]:mt-auto" aria-label=label>
+        <section class="flex min-w-0 flex-col gap-2 rounded-xl border bg-surface p-4 shadow-xs sm:px-5 [&>p:last-child]:mt-auto" aria-label=label.clone()>
             <header class="-mb-1 flex h-5 items-center justify-between">
-                <h2 class="text-small text-muted">{label}</h2>
+                <h2 class="text-small text-muted">{label.clone()}</h2>
                 <div class="-mr-2">{actions.run()}</div>
             </header>
             {children()}

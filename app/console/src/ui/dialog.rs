@@ -39,12 +39,14 @@ pub fn Confirm(
     task: Task,
     #[prop(into)] on_confirm: Callback<()>,
     #[prop(into)] on_close: Callback<()>,
+    #[prop(optional)] children: Option<Children>,
 ) -> impl IntoView {
     task.clear();
     view! {
         <Dialog title on_close>
             <Form task on_submit=on_confirm>
                 <Hint>{consequence}</Hint>
+                {children.map(|children| children())}
                 <FormActions task verb kind=ButtonKind::Danger on_cancel=on_close />
             </Form>
         </Dialog>

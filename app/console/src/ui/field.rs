@@ -14,6 +14,10 @@ struct Labelled {
     error: Signal<Option<String>>,
 }
 
+pub(super) fn labelled_id() -> Option<String> {
+    use_context::<Labelled>().map(|field| field.id)
+}
+
 /// A label, one control, and beneath it the control's mistake or else its hint.
 #[component]
 pub fn Field(
@@ -43,6 +47,8 @@ pub enum Look {
     Text,
     Code,
     Count,
+    /// Room for a unit, or for millions in full.
+    Amount,
     Search,
 }
 
@@ -81,6 +87,7 @@ pub fn Input(
         Look::Text => "w-full min-w-0",
         Look::Code => "w-full min-w-0 font-mono sm:text-small",
         Look::Count => "w-22 tabular-nums",
+        Look::Amount => "w-32 tabular-nums",
         Look::Search => "w-full min-w-0 sm:w-72",
     };
     view! {
@@ -102,6 +109,12 @@ pub fn Input(
     }
 }
 
+/// A field that is still empty is not yet a mistake.
+pub fn unless_blank<T>(field: RwSignal<String>, parse: impl FnOnce(&str) -> T) -> Option<T> {
+    let text = field.read();
+    (!text.trim().is_empty()).then(|| parse(&text))
+}
+
 /// Values, each with the words that a person sees for it.
 pub type Choices = Vec<(String, String)>;
 
@@ -117,7 +130,7 @@ pub fn Select(
     #[prop(into, default = false.into())] invalid: Signal<bool>,
 ) -> impl IntoView {
     let clock = Clock::get();
-    let id = use_context::<Labelled>().map(|field| field.id);
+    let id = labelled_id();
     let option = move |(choice, words): (String, String)| {
         let (first, sent) = (value.read_untracked() == choice, choice.clone());
         view! { <option value=sent selected=first prop:selected=move || *value.read() == choice>{words}</option> }

@@ -50,6 +50,18 @@ pub fn Inline(children: Children) -> impl IntoView {
     view! { <div class="flex flex-wrap items-center gap-2">{children()}</div> }
 }
 
+/// Short fields, two to a line.
+#[component]
+pub fn FieldGrid(children: Children) -> impl IntoView {
+    view! { <div class="grid grid-cols-2 gap-x-4 gap-y-3">{children()}</div> }
+}
+
+/// A list's search field, and a filter at the other end.
+#[component]
+pub fn SearchBar(children: Children) -> impl IntoView {
+    view! { <div class="flex justify-between gap-2 *:last:shrink-0">{children()}</div> }
+}
+
 /// Shown over an editor whose subject was saved by someone else meanwhile.
 #[component]
 pub fn TheirChange(#[prop(into)] now: Signal<Option<String>>) -> impl IntoView {

@@ -17,10 +17,13 @@ pub enum Glyph {
     Pencil,
     Play,
     Plus,
+    Reset,
     Search,
     SignOut,
     Sliders,
+    Tenants,
     Trash,
+    Upload,
 }
 
 impl Glyph {
@@ -46,11 +49,14 @@ impl Glyph {
             Self::Pencil => "m2.5 13.5.75-3.25L11 2.5 13.5 5l-7.75 7.75zM9.5 4 12 6.5",
             Self::Play => "M4.5 3v10l8.5-5z",
             Self::Plus => "M8 3v10M3 8h10",
+            Self::Reset => "M2.75 2.5V6h3.5M2.9 6A5.5 5.5 0 1 1 2.6 9",
             Self::Search => "M7 2.5a4.5 4.5 0 1 0 0 9 4.5 4.5 0 0 0 0-9zM10.5 10.5l3 3",
             Self::SignOut => "M6 2.5H3v11h3M6.5 8h7M11 5l3 3-3 3",
             Self::Sliders => {
                 "M2 4.5h7M12 4.5h2M2 11.5h2M7 11.5h7M10.5 3a1.5 1.5 0 1 0 0 3 1.5 1.5 0 0 0 0-3zM5.5 10a1.5 1.5 0 1 0 0 3 1.5 1.5 0 0 0 0-3z"
             }
+            Self::Tenants => "M1.5 13.5h13M3 13.5v-11h6.5v11M9.5 6.5H13v7M5.5 5.25H7M5.5 8H7M5.5 10.75H7",
+            Self::Upload => "M8 10.5v-8M5 5.5l3-3 3 3M2.5 10.5v3h11v-3",
             Self::Trash => "M2.5 4.5h11M6 4.5v-2h4v2M4 4.5l.5 9h7l.5-9",
         }
     }

@@ -1,17 +1,25 @@
-use capstan_rules::words::grouped;
+use capstan_rules::Unit;
 use leptos::prelude::*;
 
 /// How much of a limit is used.
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Gauge {
     pub used: i64,
     pub limit: i64,
+    pub unit: Unit,
+}
+
+impl Default for Gauge {
+    fn default() -> Self {
+        Self { used: 0, limit: 0, unit: Unit::Calls }
+    }
 }
 
 impl Gauge {
     /// A limit of zero allows nothing, so it is always full.
     pub fn percent(self) -> i64 {
-        self.used.saturating_mul(100).checked_div(self.limit).map_or(100, |percent| percent.clamp(0, 100))
+        let percent = (i128::from(self.used) * 100).checked_div(self.limit.into());
+        percent.map_or(100, |percent| percent.clamp(0, 100) as i64)
     }
 
     fn colour(self) -> &'static str {
@@ -23,12 +31,12 @@ impl Gauge {
     }
 
     fn reading(self) -> String {
-        format!("{} of {}", grouped(self.used), grouped(self.limit))
+        format!("{} of {}", self.unit.show(self.used), self.unit.show(self.limit))
     }
 }
 
 #[component]
-pub fn Meter(
+fn Meter(
     /// What is measured, for those who cannot see what the meter stands beside.
     #[prop(into)]
     label: Signal<String>,
@@ -42,9 +50,9 @@ pub fn Meter(
             <div class="mb-1.5 flex items-baseline justify-between gap-3">
                 <span class="whitespace-nowrap text-muted tabular-nums">
                     <b class=if large { "text-2xl tracking-tight text-ink" } else { "text-ink" }>
-                        {move || grouped(gauge.get().used)}
+                        {move || gauge.with(|gauge| gauge.unit.show(gauge.used))}
                     </b>
-                    {move || format!(" of {}", grouped(gauge.get().limit))}
+                    {move || format!(" of {}", gauge.with(|gauge| gauge.unit.show(gauge.limit)))}
                 </span>
                 <span class="truncate text-xs text-muted">{aside}</span>
             </div>
@@ -67,4 +75,17 @@ pub fn Meter(
             </div>
         </div>
     }
+}
+
+/// A meter for as long as there is something to measure.
+#[component]
+pub fn MaybeMeter(
+    label: Signal<String>,
+    gauge: Memo<Option<Gauge>>,
+    #[prop(optional, into)] aside: Signal<String>,
+    #[prop(optional)] large: bool,
+) -> impl IntoView {
+    let is_there = Memo::new(move |_| gauge.read().is_some());
+    let gauge = Signal::derive(move || gauge.get().unwrap_or_default());
+    move || is_there.get().then(|| view! { <Meter label gauge aside large /> })
 }

@@ -4,7 +4,7 @@ use capstan_contract::{Key, KeyStatus, NewKey};
 use leptos::prelude::*;
 use serde_json::json;
 
-use super::{AgentPage, of_agent};
+use super::{AgentPage, of_id};
 use crate::calls::agents::{AgentDetails, AgentKeys, create_key, list_keys, revoke_key};
 use crate::clock::Clock;
 use crate::credentials::{Lifetime, LifetimeField, Reveal, Step, Steps, UseAndExpiry, sample_request};
@@ -24,7 +24,7 @@ const COLUMNS: &[Column] = &[
 ];
 
 pub fn agent_keys() -> AnyView {
-    of_agent(|id| load(move || list_keys(id.get_value()), page))
+    of_id(|id| load(move || list_keys(id.get_value()), page))
 }
 
 fn page(data: Data<AgentKeys>) -> AnyView {

@@ -2,30 +2,32 @@
 
 use capstan_contract::{LiveEvent, Traffic};
 use capstan_rules::words::{counted, grouped};
-use capstan_rules::{self as rules, CallCap, LimitId, LimitKind, Source};
+use capstan_rules::{BudgetUnit, LimitKind, Source};
 use leptos::prelude::*;
 use leptos_router::location::Url;
 
 use super::chart::{FirstCall, TrafficChart};
-use super::{AgentPage, of_agent};
+use super::lists::Lists;
+use super::{AgentPage, of_id};
 use crate::calls::limits::{LimitsOfAgent, read_agent_limits, save_agent_limits};
-use crate::limits::{CapList, CapRow, Document, LimitMeter, RateTile, Save};
+use crate::limits::{BudgetTile, Document, Limit, LimitMeter, RateTile, Save};
 use crate::live::Live;
 use crate::load::{Data, load};
-use crate::rows::rows;
 use crate::ui::*;
 
 pub fn agent_limits() -> AnyView {
-    of_agent(|id| load(move || read_agent_limits(id.get_value()), page))
+    of_id(|id| load(move || read_agent_limits(id.get_value()), page))
 }
 
 fn page(data: Data<LimitsOfAgent>) -> AnyView {
     let agent = data.part(|page| page.agent.clone());
     let id = move || agent.read_untracked().id.to_string();
-    Live::get().watch(format!("agent={}", Url::escape(&id())), move |event| {
-        if let LiveEvent::Agent { effective, traffic, .. } = event {
+    Live::get().watch(format!("agent={}&gates=true", Url::escape(&id())).into(), move |event| match event {
+        LiveEvent::Agent { effective, traffic, .. } => {
             data.update(|page| (page.view.effective, page.activity.traffic) = (effective, traffic));
         }
+        LiveEvent::Gates(gates) => data.update(|page| page.gates = gates),
+        _ => {}
     });
     let traffic = data.part(|page| page.activity.traffic.clone());
     let is_quiet = data.part(|page| page.activity.traffic.total() == 0);
@@ -34,7 +36,8 @@ fn page(data: Data<LimitsOfAgent>) -> AnyView {
 
     let version = data.part(|page| page.view.version);
     let document = Document {
-        caps: data.part(|page| page.view.limits.call_caps.clone()),
+        agent: data.part(|page| Some(page.agent.id.to_string())),
+        limits: data.part(|page| Limit::of_agent(&page.view.limits)),
         above: data.part(|page| Some(page.view.org.clone())),
         zone: data.part(|page| page.view.org.timezone.clone()),
         tools: data.part(|page| page.activity.tools.clone()),
@@ -48,14 +51,29 @@ fn page(data: Data<LimitsOfAgent>) -> AnyView {
             );
         }),
     };
+    let fullest_budget = move |unit: BudgetUnit| {
+        data.part(move |page| {
+            let meters = page.view.effective.iter().filter(|meter| meter.kind == LimitKind::Budget);
+            let budgets = meters.filter_map(|meter| {
+                let list = if meter.source == Source::Org {
+                    &page.view.org.budgets
+                } else {
+                    &page.view.limits.budgets
+                };
+                Some((list.iter().find(|budget| budget.id == meter.id && budget.unit == unit)?, meter))
+            });
+            let (budget, meter) = budgets.max_by_key(|(_, meter)| (meter.permille(), -meter.limit))?;
+            Some((budget.clone(), meter.clone()))
+        })
+    };
     view! {
         <AgentPage agent tab="Limits" reload=data.reload>
             <Tiles>
                 <Rate data document />
-                <FullestCap data />
-                <Stopped traffic />
+                <BudgetTile fullest=fullest_budget(BudgetUnit::Dollars)><FullestCap data /></BudgetTile>
+                <BudgetTile fullest=fullest_budget(BudgetUnit::Tokens)><Stopped traffic /></BudgetTile>
             </Tiles>
-            <Caps data document />
+            <Lists data document />
             {move || match is_quiet.get() {
                 true => view! { <FirstCall id=id() /> }.into_any(),
                 false => view! { <TrafficChart traffic /> }.into_any(),
@@ -118,45 +136,5 @@ fn Stopped(traffic: Memo<Traffic>) -> impl IntoView {
             <Figure value=Signal::derive(move || grouped(stopped.get())) />
             <Hint>{move || format!("Out of {}", counted(total(), "request"))}</Hint>
         </Tile>
-    }
-}
-
-#[component]
-fn Caps(data: Data<LimitsOfAgent>, document: Document) -> impl IntoView {
-    let meters = data.part(|page| page.view.effective.clone());
-    let meter_of = move |source, id: &LimitId| {
-        let is_its = |meter: &&rules::Meter| {
-            meter.kind == LimitKind::CallCap && meter.source == source && meter.id == *id
-        };
-        meters.read().iter().find(is_its).cloned()
-    };
-    let beside = move |source, id: LimitId| {
-        let meter = Memo::new(move |_| meter_of(source, &id));
-        view! {
-            <span class="max-sm:hidden"><Badge>{if source == Source::Org { "Organization" } else { "This agent" }}</Badge></span>
-            <RowMeter><LimitMeter meter /></RowMeter>
-        }
-        .into_any()
-    };
-    let locked = move |cap: Memo<CallCap>| {
-        let id = move || cap.read_untracked().id.clone();
-        view! {
-            <CapRow cap document inherited=true meter=Signal::derive(move || meter_of(Source::Org, &id()))>
-                {beside(Source::Org, id())}
-                <RowActions>
-                    <span class="p-2" role="img" aria-label="Set by the organization" title="Set by the organization">
-                        <Icon glyph=Glyph::Lock />
-                    </span>
-                </RowActions>
-            </CapRow>
-        }
-        .into_any()
-    };
-    let org_caps = data.part(|page| page.view.org.call_caps.clone());
-    view! {
-        <CapList document about="Every cap that matches a call applies. An agent’s can only be lower."
-            meter_of=Callback::new(move |id| meter_of(Source::Agent, &id))
-            beside=Callback::new(move |id| beside(Source::Agent, id))
-            inherited=move || rows(org_caps, |cap| cap.id.to_string(), locked) />
     }
 }

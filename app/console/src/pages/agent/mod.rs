@@ -4,28 +4,22 @@ mod chart;
 mod form;
 mod keys;
 mod limits;
+mod lists;
 mod settings;
 
 use capstan_contract::Agent;
 pub use form::NewAgent;
 pub use keys::agent_keys;
 use leptos::prelude::*;
-use leptos_router::hooks::use_params_map;
 pub use limits::agent_limits;
 pub use settings::agent_settings;
 
+use super::of_id;
 use crate::calls::agents::{pause_agent, resume_agent};
 use crate::task::Task;
 use crate::ui::*;
 
 const TABS: [(&str, &str); 3] = [("Limits", ""), ("Keys", "/keys"), ("Settings", "/settings")];
-
-/// Draws `page` afresh when the address names another agent.
-fn of_agent(page: fn(StoredValue<String>) -> AnyView) -> AnyView {
-    let params = use_params_map();
-    let id = Memo::new(move |_| params.read().get("id").unwrap_or_default());
-    (move || page(StoredValue::new(id.get()))).into_any()
-}
 
 #[component]
 pub fn PausedBadge(agent: Memo<Agent>) -> impl IntoView {

@@ -5,7 +5,7 @@ use leptos::prelude::*;
 use serde_json::json;
 
 use super::form::Owners;
-use super::{AgentPage, of_agent};
+use super::{AgentPage, of_id};
 use crate::calls::agents::{AgentDetails, read_agent, update_agent};
 use crate::load::{Data, load};
 use crate::pages::people_choices;
@@ -18,7 +18,7 @@ const REACHES: &[(&str, &str)] =
     &[("any", "Any tenant"), ("listed", "Only these"), ("none", "None: it is internal")];
 
 pub fn agent_settings() -> AnyView {
-    of_agent(|id| load(move || read_agent(id.get_value()), page))
+    of_id(|id| load(move || read_agent(id.get_value()), page))
 }
 
 fn page(data: Data<AgentDetails>) -> AnyView {

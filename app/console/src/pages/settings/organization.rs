@@ -6,13 +6,11 @@ use leptos::prelude::*;
 use serde_json::json;
 
 use super::SettingsPage;
+use super::setting::{Saving, Setting};
 use crate::calls::limits::save_org_limits;
 use crate::calls::organization::{read_settings, save_settings};
 use crate::load::{Data, load};
-use crate::session::Session;
-use crate::task::Task;
 use crate::ui::*;
-use crate::unsaved;
 
 const EXPIRIES: [u32; 8] = [60, 300, 900, 3600, 4 * 3600, 12 * 3600, 24 * 3600, 7 * 24 * 3600];
 
@@ -58,62 +56,10 @@ fn page(data: Data<(OrgSettings, OrgLimitsView)>) -> AnyView {
                 hint="An approved call has as long again for its agent to collect it."
                 saved=expiry words={|seconds| span(seconds.parse().unwrap_or(0))} control=expiry_control on_save=save_expiry />
             <Setting title="Days" label="Time zone" field="timezone"
-                hint="Caps per day start again at midnight here. An IANA name, such as Europe/Berlin."
+                hint="Days, weeks and months start at midnight here. An IANA name, such as Europe/Berlin."
                 saved=zone words=str::to_owned on_save=save_zone
                 control=Callback::new(|value| view! { <Input value /> }.into_any()) />
         </SettingsPage>
-    }
-    .into_any()
-}
-
-/// The task to run, the value to save, and what to do then.
-type Saving = (Task, String, Callback<()>);
-
-/// One value in a card of its own: a form for an admin, and words for anyone else.
-#[component]
-fn Setting(
-    title: &'static str,
-    label: &'static str,
-    hint: &'static str,
-    /// Its name in the API.
-    field: &'static str,
-    saved: Memo<String>,
-    words: fn(&str) -> String,
-    control: Callback<RwSignal<String>, AnyView>,
-    on_save: Callback<Saving>,
-) -> impl IntoView {
-    if !Session::get().is_admin() {
-        let facts = move || view! { <Facts facts=vec![(label, words(&saved.read()))] /> };
-        return view! { <Card title><CardBody>{facts}<Hint>{hint}</Hint></CardBody></Card> }.into_any();
-    }
-    let (task, toasts) = (Task::default(), Toasts::get());
-    let (base, value) = (RwSignal::new(saved.get_untracked()), RwSignal::new(saved.get_untracked()));
-    let edited = Memo::new(move |_| *value.read() != *base.read());
-    unsaved::guard(edited);
-    let start_again = move || [base, value].map(|signal| signal.set(saved.get_untracked()));
-    Effect::watch(
-        move || saved.track(),
-        move |(), _, _| _ = (!edited.get_untracked()).then(start_again),
-        false,
-    );
-    let done = Callback::new(move |()| {
-        start_again();
-        toasts.show("Saved");
-    });
-    let theirs = Signal::derive(move || {
-        (edited.get() && !task.is_busy() && *saved.read() != *base.read())
-            .then(|| format!("It is now {}", words(&saved.read())))
-    });
-    view! {
-        <Card title>
-            <CardBody>
-                <Form task on_submit=move || on_save.run((task, value.get(), done))>
-                    <TheirChange now=theirs />
-                    <Field label hint error=task.error(field)>{control.run(value)}</Field>
-                    <FormActions task ready=edited />
-                </Form>
-            </CardBody>
-        </Card>
     }
     .into_any()
 }

@@ -1,0 +1,58 @@
+use capstan_rules::words::counted;
+use capstan_rules::{self as rules, Source};
+use leptos::prelude::*;
+
+use super::limit::Sentence;
+use super::{Document, Limit, budget, cap, gate};
+use crate::ui::*;
+
+/// A limit as a sentence, with what is worth knowing about it. Its children stand to the right.
+#[component]
+pub fn LimitRow(
+    limit: Memo<Limit>,
+    source: Source,
+    document: Document,
+    meter: Signal<Option<rules::Meter>>,
+    children: Children,
+) -> impl IntoView {
+    let sentence = Memo::new(move |_| limit.read().sentence(source == Source::Agent));
+    let words = move || {
+        let Sentence { size, middle, name, end } = sentence.get();
+        view! { "At most " <b>{size}</b> {middle} {name.map(|text| view! { <Code text /> })} {end} }
+    };
+    let matched = Memo::new(move |_| match &*limit.read() {
+        Limit::Cap(cap) => cap::matching(&cap.target, &document.tools.read()).len(),
+        _ => 0,
+    });
+    let facts = Signal::derive(move || {
+        let (meter, zone) = (meter.read(), document.zone.read());
+        let facts = match &*limit.read() {
+            Limit::Cap(cap) => cap::facts(cap, meter.as_ref(), matched.get(), &zone),
+            Limit::Budget(budget) => budget::facts(budget, meter.as_ref(), &zone),
+            Limit::Gate(gate) => gate::facts(gate),
+        };
+        facts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
+    });
+    let doubts = Memo::new(move |_| {
+        let above = document.above.get().filter(|_| source == Source::Agent);
+        let findings = above.map(|org| limit.read().findings(&org)).unwrap_or_default();
+        let findings = findings.into_iter().map(|finding| match finding.refuses() {
+            true => format!("Superseded. {}", finding.message),
+            false => finding.message,
+        });
+        let uncounted = meter.read().as_ref().map(|meter| meter.uncounted).filter(|calls| *calls > 0);
+        let uncounted = uncounted
+            .map(|calls| format!("{} went uncounted today, naming no conversation.", counted(calls, "call")));
+        findings.chain(uncounted).collect::<Vec<_>>()
+    });
+    let doubt = |words: String| view! { <Remark tone=Tone::Warning>{words}</Remark> };
+    view! {
+        <CardRow label=Signal::derive(move || sentence.read().text())>
+            <div>
+                <Titled detail=facts>{words}</Titled>
+                {move || doubts.get().into_iter().map(doubt).collect_view()}
+            </div>
+            {children()}
+        </CardRow>
+    }
+}
