@@ -71,7 +71,7 @@ impl Admin {
             if fields.optional::<TenantId>("id").is_some_and(|sent| sent != id) {
                 fields.reject("id", "INVALID", "A tenant's id cannot change.");
             }
-            let (mut name, mut quota) = (before.name.clone(), before.quota.0.clone());
+            let (mut name, mut quota) = (before.name.clone(), before.quota.0);
             form::merge_name(fields, &mut name);
             fields.merge("quota", &mut quota);
             Some((name, quota))

@@ -50,7 +50,8 @@ pub(super) fn read(file: &[u8]) -> Result<Vec<Listing>, FieldError> {
 fn listing(name: &str, entry: &Value, entries: &Map<String, Value>) -> Listing {
     let original = entry["alias_of"].as_str().and_then(|original| entries.get(original));
     let entry = original.unwrap_or(entry);
-    let provider = entry["litellm_provider"].as_str().unwrap_or("other").trim().to_lowercase();
+    let provider = entry["litellm_provider"].as_str().map(str::trim).filter(|name| !name.is_empty());
+    let provider = provider.unwrap_or("other").to_lowercase();
     Listing { name: name.to_owned(), provider, priced: priced(name, entry) }
 }
 
