@@ -4,9 +4,12 @@ use std::f64::consts::TAU;
 use std::time::Duration;
 
 use anyhow::Result;
+use capstan_admin::{Actor, Admin};
 use capstan_engine::{Clock, Engine};
+use capstan_rules::{LimitId, Source, Unit};
 use chrono::TimeDelta;
 use futures::future::try_join_all;
+use serde_json::json;
 
 use super::agent::SimulatedAgent;
 
@@ -15,7 +18,8 @@ const STEP: Duration = Duration::from_secs(120);
 const STEPS_A_DAY: u32 = 720;
 
 /// Runs a second engine on the same database, with a clock that starts a day ago.
-pub async fn play_yesterday(present: &Engine, agents: &[SimulatedAgent]) -> Result<()> {
+pub async fn play_yesterday(admin: &Admin, agents: &[SimulatedAgent]) -> Result<()> {
+    let present = admin.engine();
     let agents: Vec<_> = agents.iter().filter(|agent| agent.is_new).collect();
     if agents.is_empty() {
         return Ok(());
@@ -29,5 +33,24 @@ pub async fn play_yesterday(present: &Engine, agents: &[SimulatedAgent]) -> Resu
         try_join_all(agents.iter().map(|agent| agent.work_for(&past, STEP.mul_f64(pace)))).await?;
         clock.advance(TimeDelta::from_std(STEP)?);
     }
+    for SimulatedAgent { script, .. } in agents {
+        if let Some(budget) = &script.nearly_spent {
+            leave_a_tenth(admin, &script.agent.id, budget).await?;
+        }
+    }
+    Ok(())
+}
+
+/// How much of the history falls in a budget's window depends on the date, so no fixed size would do.
+async fn leave_a_tenth(admin: &Admin, agent: &str, id: &LimitId) -> Result<()> {
+    const DOLLAR: i64 = 1_000_000_000;
+    let operator = Actor::operator();
+    let view = admin.agent_limits(&operator, agent).await?;
+    let meter = view.effective.iter().find(|meter| meter.id == *id && meter.source == Source::Agent);
+    let mut budgets = view.limits.budgets;
+    if let Some((budget, meter)) = budgets.iter_mut().find(|budget| budget.id == *id).zip(meter) {
+        budget.limit = Unit::Dollars.amount((meter.used / 9 * 10 / DOLLAR + 1) * DOLLAR);
+    }
+    admin.save_agent_limits(&operator, agent, &json!({ "budgets": budgets }), None).await?;
     Ok(())
 }

@@ -72,7 +72,7 @@ pub async fn refuse_its_data(database: &Database) -> Result<()> {
 pub async fn start(admin: &Admin, jobs: &mut Jobs) -> Result<String> {
     const ADVICE: &str = "cannot set up the demo; delete its data to start afresh";
     let agents = Scenario::load()?.install(admin).await.context(ADVICE)?;
-    history::play_yesterday(admin.engine(), &agents).await?;
+    history::play_yesterday(admin, &agents).await?;
     let reader = admin.actor_for(&Actor::operator(), ADMIN).await.context(ADVICE)?;
     let traffic = Arc::new(Traffic::start(admin.clone(), reader, agents).await?);
     jobs.every(traffic::TICK, "demo traffic", traffic, |traffic| async move { traffic.tick().await });

@@ -1,10 +1,10 @@
-//! The demo's people, agents and limits, made the way that an admin would make them.
+//! The demo's people, agents, tenants and limits, made the way that an admin would make them.
 
 use anyhow::Result;
 use capstan_admin::{Actor, Admin};
 use capstan_contract::{KeyStatus, NewKey, NewPerson, PageQuery, Problem};
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::agent::{Script, SimulatedAgent};
 
@@ -12,6 +12,9 @@ use super::agent::{Script, SimulatedAgent};
 pub struct Scenario {
     people: Vec<NewPerson>,
     org_limits: Value,
+    prices: Value,
+    quotas: Value,
+    tenants: Map<String, Value>,
     agents: Vec<Script>,
 }
 
@@ -28,6 +31,15 @@ impl Scenario {
         }
         if admin.org_limits(&operator).await?.version == 0 {
             admin.save_org_limits(&operator, &self.org_limits, None).await?;
+        }
+        if admin.prices(&operator).await?.is_built_in {
+            admin.save_prices(&operator, &self.prices, None).await?;
+        }
+        if admin.quotas(&operator).await?.version == 0 {
+            for (id, tenant) in &self.tenants {
+                admin.save_tenant(&operator, id, tenant, None).await?;
+            }
+            admin.save_quotas(&operator, &self.quotas, None).await?;
         }
         let mut agents = Vec::new();
         for script in self.agents {

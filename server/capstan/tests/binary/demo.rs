@@ -1,3 +1,4 @@
+use capstan_rules::Meter;
 use rustix::process::Signal;
 use serde_json::json;
 use sqlx::PgPool;
@@ -58,6 +59,32 @@ async fn a_restart_keeps_edits_and_collects_calls_that_were_held_before_it(pool:
     }
     let released = async || server.get(&token, "/api/approvals?status=released").await;
     eventually(async || released().await["items"].as_array().unwrap().len() == held.len()).await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn it_starts_with_spending_tenants_and_gates_to_look_at(pool: PgPool) {
+    let capstan = Capstan::on(&pool);
+    let server = capstan.serve("--demo").await;
+    let token = capstan.run(&format!("token create --email {ADMIN}")).await;
+    let get = async |path| server.get(&token, path).await;
+
+    let meters: Vec<Meter> =
+        serde_json::from_value(get("/api/agents/release-bot/limits").await["effective"].take()).unwrap();
+    let nearly_spent = meters.iter().find(|meter| meter.id.as_str() == "releases").unwrap();
+    // Just after a month begins there is little history in it, and the budget is a whole dollar or two.
+    assert!(nearly_spent.permille() > 800 || nearly_spent.limit < 10_000_000_000, "{nearly_spent:?}");
+    assert!(nearly_spent.remaining() > 0);
+
+    let acme = get("/api/tenants/acme").await;
+    assert_eq!(acme["meters"][0]["overridden"], true);
+    assert!(acme["meters"][1]["used"] != 0 && acme["meters"][4]["used"] != 0, "{acme}");
+    assert_eq!(get("/api/tenants/umbrella").await["version"], 0);
+    assert_eq!(get("/api/prices/unpriced").await["items"][0]["model"], "embed-preview");
+    eventually(async || {
+        let gates = get("/api/agents/support/gates").await;
+        (0..2).all(|gate| gates["items"][gate]["busiest"][0]["key"].is_string())
+    })
+    .await;
 }
 
 #[sqlx::test(migrations = false)]
