@@ -1,8 +1,8 @@
 # Each target first installs what it needs and cannot find. See docs/contributing.md.
-.PHONY: help run dev test lint release sqlx bench
+.PHONY: help run dev test lint release sqlx bench bench-history
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-8s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' Makefile
 
 run: ## Build, and start the console with demo data (ARGS=--open opens a browser)
 	@scripts/run $(ARGS)
@@ -24,3 +24,6 @@ sqlx: ## Regenerate .sqlx after changing a query or a migration
 
 bench: ## Measure decisions a second on a release build
 	@scripts/bench/run
+
+bench-history: ## Check that decisions cost no more as usage piles up
+	@scripts/bench/history

@@ -1,6 +1,5 @@
 //! The inbox, and a person's answer.
 
-use capstan_rules::ledger::Facts;
 use capstan_rules::{
     AgentId, Answer, Approval, ApprovalStatus, Decider, Time, Unanswerable, Verdict, decide,
 };
@@ -9,8 +8,7 @@ use sqlx::{PgConnection, PgTransaction};
 use uuid::Uuid;
 
 use crate::error::unreadable;
-use crate::store::{self, CallLog};
-use crate::{Engine, Error, Result};
+use crate::{Engine, Result, store};
 
 const EARLIER_CALLS: i64 = 8;
 
@@ -136,14 +134,10 @@ impl Engine {
     ) -> Result<Result<Approval, Unanswerable>> {
         let position = store::lock(transaction).await?;
         let snapshot = self.node.snapshots.at(transaction, position.policy_version).await?;
-        let (now, mut facts) = (self.now(), Facts::default());
-        let evaluation = store::evaluate(transaction, &mut facts, now, |ledger| {
+        store::apply(transaction, position, self.now(), |ledger| {
             decide::answer(&snapshot.policy, id, answer, ledger)
-        });
-        let (answered, effects) = evaluation.await?;
-        let written =
-            store::write(transaction, position.turn, &effects, &mut CallLog::default(), now).await?;
-        if written { Ok(answered) } else { Err(Error::Unavailable) }
+        })
+        .await
     }
 }
 

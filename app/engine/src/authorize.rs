@@ -3,10 +3,13 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use capstan_rules::{Ask, Caller, Decision, Request, Verdict, decide};
+use capstan_rules::ledger::Ledger;
+use capstan_rules::{Agent, Ask, Caller, Decision, Policy, Request, Verdict, decide};
 use tokio::time::{Instant, timeout};
 use uuid::Uuid;
 
+use crate::snapshot::Snapshot;
+use crate::tenants::announce_exceeded;
 use crate::writer::PATIENCE;
 use crate::{Engine, Error, Result, Secret};
 
@@ -17,15 +20,18 @@ impl Engine {
         let hash = Secret::hash(secret);
         let mut snapshot = self.node.snapshots.latest();
         if snapshot.caller(&hash).is_none() {
-            let fresh = timeout(PATIENCE, self.node.snapshots.fresh(self.pool()));
-            snapshot = fresh.await.unwrap_or(Err(Error::Unavailable))?;
+            snapshot = self.fresh_snapshot().await?;
         }
         Ok(snapshot.caller(&hash).filter(|caller| snapshot.agent_of(caller, self.now()).is_ok()).cloned())
     }
 
     /// Checks that a key is good at this moment, for reads that make no decision.
     pub async fn confirm(&self, caller: &Caller) -> Result<()> {
-        self.node.snapshots.fresh(self.pool()).await?.agent_of(caller, self.now()).map(drop)
+        self.fresh_snapshot().await?.agent_of(caller, self.now()).map(drop)
+    }
+
+    async fn fresh_snapshot(&self) -> Result<Arc<Snapshot>> {
+        timeout(PATIENCE, self.node.snapshots.fresh(self.pool())).await.unwrap_or(Err(Error::Unavailable))
     }
 
     /// Decides a request, and answers once that is durable. A held call waits up to its
@@ -48,9 +54,26 @@ impl Engine {
     }
 
     async fn decide(&self, caller: &Caller, request: Arc<Request>) -> Result<Decision> {
-        let id = Uuid::now_v7();
-        let submitted = self.node.queue.submit(caller, move |policy, agent, caller, ledger| {
-            decide::authorize(policy, agent, caller, &request, id, ledger)
+        let (id, asked) = (Uuid::now_v7(), request.clone());
+        let decided = self.for_caller(caller, move |policy, agent, caller, ledger| {
+            decide::authorize(policy, agent, caller, &asked, id, ledger)
+        });
+        let decision = self.or_in_outage(decided.await, |snapshot, now| {
+            let agent = snapshot.agent_of(caller, now)?;
+            Ok(decide::outage::authorize(&snapshot.policy, agent, caller, &request, id, now))
+        });
+        decision.inspect(announce_exceeded)
+    }
+
+    /// Runs `rules` in the next batch, if the caller's key is still good then.
+    pub(crate) async fn for_caller<T: Send + 'static>(
+        &self,
+        caller: &Caller,
+        rules: impl Fn(&Policy, &Agent, &Caller, &mut Ledger) -> T + Send + 'static,
+    ) -> Result<T> {
+        let caller = caller.clone();
+        let submitted = self.node.queue.submit(Some(caller.agent.clone()), move |snapshot, ledger| {
+            Ok(rules(&snapshot.policy, snapshot.agent_of(&caller, ledger.now)?, &caller, ledger))
         });
         submitted.await
     }

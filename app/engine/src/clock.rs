@@ -7,6 +7,7 @@ use std::time::Instant;
 use capstan_rules::Time;
 use chrono::{TimeDelta, Utc};
 use sqlx::PgPool;
+use tokio::sync::Notify;
 
 use crate::Result;
 
@@ -18,6 +19,7 @@ pub struct Clock {
     /// In microseconds, which is all that Postgres keeps.
     origin: Arc<AtomicI64>,
     running_since: Option<Instant>,
+    advanced: Arc<Notify>,
 }
 
 impl Clock {
@@ -28,7 +30,11 @@ impl Clock {
 
     /// Stands still until it is advanced. Clones move together.
     pub fn fake(start: Time) -> Self {
-        Self { origin: Arc::new(start.timestamp_micros().into()), running_since: None }
+        Self {
+            origin: Arc::new(start.timestamp_micros().into()),
+            running_since: None,
+            advanced: Arc::default(),
+        }
     }
 
     pub fn now(&self) -> Time {
@@ -38,6 +44,15 @@ impl Clock {
 
     pub fn advance(&self, by: TimeDelta) {
         self.origin.fetch_add(by.num_microseconds().unwrap_or_default(), Relaxed);
+        self.advanced.notify_waiters();
+    }
+
+    pub(crate) async fn sleep_until(&self, time: Time) {
+        loop {
+            let advanced = self.advanced.notified();
+            let Some(left) = (time - self.now()).to_std().ok().filter(|left| !left.is_zero()) else { return };
+            let _ = tokio::time::timeout(left, advanced).await;
+        }
     }
 
     pub(crate) async fn correct(&self, pool: &PgPool) -> Result<()> {

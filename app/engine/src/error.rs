@@ -17,6 +17,25 @@ pub enum Error {
     Store(#[source] Arc<sqlx::Error>),
 }
 
+impl Error {
+    /// Whether the database is gone, as against busy or refusing a statement. Only then may a limit fail
+    /// open: otherwise a flood could switch limits off.
+    pub(crate) fn is_outage(&self) -> bool {
+        // SQLSTATEs: connection, resources, shutdown, system, not accepting, read-only, no such database.
+        const GONE: [&str; 7] = ["08", "53", "57P", "58", "55000", "25006", "3D000"];
+        match self {
+            Self::Unavailable => true,
+            Self::Store(error) => match &**error {
+                sqlx::Error::Database(error) => {
+                    error.code().is_some_and(|code| GONE.iter().any(|class| code.starts_with(class)))
+                }
+                other => matches!(other, sqlx::Error::Io(_) | sqlx::Error::Tls(_) | sqlx::Error::Protocol(_)),
+            },
+            Self::InvalidKey | Self::Overloaded => false,
+        }
+    }
+}
+
 impl From<sqlx::Error> for Error {
     fn from(error: sqlx::Error) -> Self {
         Self::Store(Arc::new(error))

@@ -7,12 +7,17 @@ mod approvals;
 mod authorize;
 mod clock;
 mod error;
+mod gates;
 mod meters;
+mod outage;
 mod policy_change;
+pub mod policy_engine;
 mod queue;
 mod secret;
 mod snapshot;
+mod spending;
 mod store;
+mod tenants;
 mod traffic;
 mod upkeep;
 mod waiters;
@@ -29,10 +34,12 @@ pub use self::approvals::{ApprovalFilter, EarlierCall, HeldCall, Statuses};
 pub use self::clock::Clock;
 pub use self::error::{Error, Result};
 pub use self::meters::KeyMeter;
+use self::outage::Contact;
 pub use self::policy_change::PolicyChange;
 use self::queue::Queue;
 pub use self::secret::Secret;
 use self::snapshot::Snapshots;
+pub use self::spending::UnpricedModel;
 pub use self::traffic::TrafficSeries;
 use self::waiters::Waiters;
 use self::writer::Writer;
@@ -53,6 +60,7 @@ struct Node {
     snapshots: Snapshots,
     queue: Queue,
     waiters: Waiters,
+    contact: Contact,
 }
 
 impl Engine {
@@ -60,8 +68,8 @@ impl Engine {
     pub async fn start(pool: PgPool, clock: Clock) -> Result<Self> {
         clock.correct(&pool).await?;
         let snapshots = Snapshots::load(&pool).await?;
-        let node =
-            Arc::new(Node { pool, clock, snapshots, queue: Queue::default(), waiters: Waiters::default() });
+        let (queue, waiters, contact) = (Queue::default(), Waiters::default(), Contact::new(clock.now()));
+        let node = Arc::new(Node { pool, clock, snapshots, queue, waiters, contact });
         let dropped = CancellationToken::new();
         let (tasks, stop) = (node.clone(), dropped.clone());
         tokio::spawn(async move {

@@ -8,7 +8,7 @@ use futures::TryStreamExt;
 use crate::error::unreadable;
 use crate::{Engine, Result, store};
 
-/// The rate of a key, or of the person that it names.
+/// A rate or budget of a key, or of the person that it names.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct KeyMeter {
     pub key: Caller,
@@ -16,7 +16,7 @@ pub struct KeyMeter {
 }
 
 impl Engine {
-    /// For each agent in order, every limit that applies: the organization's caps, its own, then rates.
+    /// For each agent in order, every limit that applies: the organization's caps, its own, rates, then budgets.
     /// An unknown agent has none.
     pub async fn meters(&self, agents: &[AgentId]) -> Result<Vec<Vec<Meter>>> {
         let policy = self.policy().await?;
@@ -43,6 +43,7 @@ impl Engine {
             let of_key = |key: &Caller| {
                 let key = key.clone();
                 meter::of_key(&snapshot.policy, &key, ledger)
+                    .into_iter()
                     .map(move |meter| KeyMeter { key: key.clone(), meter })
             };
             snapshot.keys.values().flat_map(of_key).collect()

@@ -1,6 +1,8 @@
 //! The transaction for any change that decisions must obey.
 
-use capstan_rules::{AgentId, AgentLimits, CountedSince, OrgLimits};
+use capstan_rules::{
+    AgentId, AgentLimits, CountedSince, OrgLimits, Prices, Quota, Quotas, Recounts, TenantId,
+};
 use sqlx::types::Json;
 use sqlx::{PgConnection, PgPool, PgTransaction};
 
@@ -59,6 +61,61 @@ impl PolicyChange {
             self.version,
         );
         save.execute(self.connection()).await.map(drop)
+    }
+
+    pub async fn save_quotas(&mut self, quotas: &Quotas) -> sqlx::Result<()> {
+        let before = sqlx::query_scalar!(r#"SELECT quotas AS "quotas: Json<Quotas>" FROM organization"#);
+        if before.fetch_one(self.connection()).await?.monthly_window_seconds != quotas.monthly_window_seconds
+        {
+            self.recount(|recounts, version| recounts.month_changed = version).await?;
+        }
+        let save = sqlx::query!(
+            "UPDATE organization SET quotas = $1, quotas_version = $2",
+            Json(quotas) as _,
+            self.version
+        );
+        save.execute(self.connection()).await.map(drop)
+    }
+
+    /// Prices apply to usage from now on. [`crate::Engine::reprice`] applies one to earlier usage.
+    pub async fn save_prices(&mut self, prices: &Prices) -> sqlx::Result<()> {
+        let save = sqlx::query!(
+            "UPDATE organization SET prices = $1, prices_version = $2",
+            Json(prices) as _,
+            self.version
+        );
+        save.execute(self.connection()).await.map(drop)
+    }
+
+    pub async fn save_tenant(&mut self, id: &TenantId, name: &str, overrides: &Quota) -> sqlx::Result<()> {
+        let save = sqlx::query!(
+            "INSERT INTO tenants (id, name, quota, version) VALUES ($1, $2, $3, $4)
+             ON CONFLICT (id) DO UPDATE SET name = $2, quota = $3, version = $4",
+            id.as_str(),
+            name,
+            Json(overrides) as _,
+            self.version,
+        );
+        save.execute(self.connection()).await.map(drop)
+    }
+
+    /// Its counts stay, and it is listed again, on the defaults, when it next has traffic.
+    pub async fn delete_tenant(&mut self, id: &TenantId) -> sqlx::Result<()> {
+        sqlx::query!("DELETE FROM tenants WHERE id = $1", id.as_str())
+            .execute(self.connection())
+            .await
+            .map(drop)
+    }
+
+    pub(crate) async fn recount(&mut self, note: impl FnOnce(&mut Recounts, i64)) -> sqlx::Result<()> {
+        let stored =
+            sqlx::query_scalar!(r#"SELECT recounts AS "recounts: Json<Recounts>" FROM organization"#);
+        let mut recounts = stored.fetch_one(self.connection()).await?;
+        note(&mut recounts, self.version);
+        sqlx::query!("UPDATE organization SET recounts = $1", recounts as _)
+            .execute(self.connection())
+            .await
+            .map(drop)
     }
 
     pub async fn commit(self) -> sqlx::Result<()> {

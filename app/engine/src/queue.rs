@@ -2,8 +2,8 @@
 
 use std::collections::VecDeque;
 
+use capstan_rules::AgentId;
 use capstan_rules::ledger::Ledger;
-use capstan_rules::{Agent, AgentId, Caller, Policy};
 use foldhash::HashMap;
 use parking_lot::Mutex;
 use tokio::sync::{Notify, oneshot};
@@ -16,9 +16,10 @@ const MAX_BATCH: usize = 512;
 const MAX_WAITING_PER_AGENT: usize = 2048;
 const MAX_WAITING: usize = 16_384;
 
-/// Some rules to run for a caller, and somewhere to send what they give.
+/// Some rules to run, and somewhere to send what they give.
 pub(crate) trait Job: Send {
-    fn agent(&self) -> &AgentId;
+    /// Whose share of the queue it takes. A program that embeds the engine has one too.
+    fn agent(&self) -> &Option<AgentId>;
     fn is_abandoned(&self) -> bool;
     /// May run several times. The last run is the one that was committed.
     fn run(&mut self, snapshot: &Snapshot, ledger: &mut Ledger);
@@ -26,15 +27,15 @@ pub(crate) trait Job: Send {
 }
 
 struct Submitted<F, T> {
-    caller: Caller,
+    agent: Option<AgentId>,
     rules: F,
     outcome: Result<T>,
     reply: oneshot::Sender<Result<T>>,
 }
 
-impl<T: Send, F: Fn(&Policy, &Agent, &Caller, &mut Ledger) -> T + Send> Job for Submitted<F, T> {
-    fn agent(&self) -> &AgentId {
-        &self.caller.agent
+impl<T: Send, F: Fn(&Snapshot, &mut Ledger) -> Result<T> + Send> Job for Submitted<F, T> {
+    fn agent(&self) -> &Option<AgentId> {
+        &self.agent
     }
 
     fn is_abandoned(&self) -> bool {
@@ -42,8 +43,7 @@ impl<T: Send, F: Fn(&Policy, &Agent, &Caller, &mut Ledger) -> T + Send> Job for 
     }
 
     fn run(&mut self, snapshot: &Snapshot, ledger: &mut Ledger) {
-        let agent = snapshot.agent_of(&self.caller, ledger.now);
-        self.outcome = agent.map(|agent| (self.rules)(&snapshot.policy, agent, &self.caller, ledger));
+        self.outcome = (self.rules)(snapshot, ledger);
     }
 
     fn finish(self: Box<Self>, committed: Result<()>) {
@@ -61,7 +61,7 @@ pub(crate) struct Queue {
 #[derive(Default)]
 struct Waiting {
     jobs: VecDeque<Box<dyn Job>>,
-    per_agent: HashMap<AgentId, usize>,
+    per_agent: HashMap<Option<AgentId>, usize>,
     closed: bool,
 }
 
@@ -69,23 +69,18 @@ impl Queue {
     /// Runs `rules` in the next batch, and gives their result once its effects are committed.
     pub async fn submit<T: Send + 'static>(
         &self,
-        caller: &Caller,
-        rules: impl Fn(&Policy, &Agent, &Caller, &mut Ledger) -> T + Send + 'static,
+        agent: Option<AgentId>,
+        rules: impl Fn(&Snapshot, &mut Ledger) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let (reply, outcome) = oneshot::channel();
-        self.push(Box::new(Submitted {
-            caller: caller.clone(),
-            rules,
-            outcome: Err(Error::Unavailable),
-            reply,
-        }))?;
-        outcome.await.unwrap_or(Err(Error::Unavailable))
+        self.push(Box::new(Submitted { agent, rules, outcome: Err(Error::Unavailable), reply }))?;
+        outcome.await.unwrap_or(Err(Error::Overloaded))
     }
 
     fn push(&self, job: Box<dyn Job>) -> Result<()> {
         let Waiting { jobs, per_agent, closed } = &mut *self.waiting.lock();
         if *closed {
-            return Err(Error::Unavailable);
+            return Err(Error::Overloaded);
         }
         let of_agent = per_agent.entry(job.agent().clone()).or_default();
         if *of_agent >= MAX_WAITING_PER_AGENT || jobs.len() >= MAX_WAITING {

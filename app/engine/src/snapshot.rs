@@ -4,7 +4,10 @@ use std::str::FromStr;
 use std::sync::Arc;
 use std::time::Instant;
 
-use capstan_rules::{Agent, AgentId, AgentLimits, Caller, CountedSince, OrgLimits, Policy, Time};
+use capstan_rules::{
+    Agent, AgentId, AgentLimits, Caller, CountedSince, OrgLimits, Policy, Prices, Quota, Quotas, Recounts,
+    TenantId, Time,
+};
 use chrono::TimeDelta;
 use foldhash::HashMap;
 use parking_lot::RwLock;
@@ -39,7 +42,8 @@ impl Snapshot {
     async fn read(connection: &mut PgConnection, version: i64) -> Result<Self> {
         let org = sqlx::query!(
             r#"SELECT limits AS "limits: Json<OrgLimits>", counted_since AS "counted_since: Json<CountedSince>",
-                      approval_ttl_seconds
+                      approval_ttl_seconds, quotas AS "quotas: Json<Quotas>", prices AS "prices: Json<Prices>",
+                      recounts AS "recounts: Json<Recounts>"
                FROM organization"#
         )
         .fetch_one(&mut *connection)
@@ -49,6 +53,10 @@ impl Snapshot {
             counted_since: org.counted_since.0,
             approval_ttl: TimeDelta::seconds(org.approval_ttl_seconds.into()),
             agents: read_agents(connection).await?,
+            quotas: org.quotas.0,
+            tenants: read_overrides(connection).await?,
+            prices: org.prices.map_or_else(Prices::built_in, |prices| prices.0),
+            recounts: org.recounts.0,
             ..Policy::default().with_org(org.limits.0)
         };
 
@@ -91,6 +99,11 @@ async fn read_agents(connection: &mut PgConnection) -> Result<HashMap<AgentId, A
         agents.insert(agent.id.clone(), agent);
     }
     Ok(agents)
+}
+
+async fn read_overrides(connection: &mut PgConnection) -> Result<HashMap<TenantId, Quota>> {
+    let rows = sqlx::query!(r#"SELECT id, quota AS "quota: Json<Quota>" FROM tenants WHERE quota <> '{}'"#);
+    rows.fetch_all(connection).await?.into_iter().map(|row| Ok((parse(row.id)?, row.quota.0))).collect()
 }
 
 fn parse<T: FromStr<Err = String>>(stored: String) -> Result<T> {

@@ -5,9 +5,12 @@ use crate::{Engine, Result};
 const CELLS_PER_SWEEP: i64 = 20_000;
 
 impl Engine {
-    /// Corrects the clock and sweeps away dead cells. Call it about once a second.
+    /// Corrects the clock, refreshes the limits and sweeps away dead cells. Call it about once a second.
     pub async fn tick(&self) -> Result<()> {
         self.node.clock.correct(self.pool()).await?;
+        // An idle node must not meet an outage with old limits.
+        self.policy().await?;
+        self.node.contact.made(self.now());
         // Skipping locked rows means that this never waits on a writer, so the two cannot deadlock.
         let sweep = sqlx::query!(
             "DELETE FROM cells WHERE ctid = ANY(ARRAY(

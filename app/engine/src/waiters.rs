@@ -8,22 +8,28 @@ use parking_lot::Mutex;
 use sqlx::PgPool;
 use tokio::sync::{Semaphore, watch};
 use tokio::time::{Instant, sleep, timeout_at};
+use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
 use crate::Clock;
 
 const POLL_EVERY: Duration = Duration::from_millis(100);
-/// Past this, a held call is answered at once, as if it had not asked to wait.
+/// Past this, a held call or a gate is answered at once, as if it had not asked to wait.
 const MAX_WAITERS: usize = 10_000;
 
 pub(crate) struct Waiters {
     answered: Mutex<HashMap<Uuid, watch::Sender<()>>>,
     places: Semaphore,
+    closed: CancellationToken,
 }
 
 impl Default for Waiters {
     fn default() -> Self {
-        Self { answered: Mutex::default(), places: Semaphore::new(MAX_WAITERS) }
+        Self {
+            answered: Mutex::default(),
+            places: Semaphore::new(MAX_WAITERS),
+            closed: CancellationToken::new(),
+        }
     }
 }
 
@@ -34,8 +40,13 @@ impl Waiters {
             return false;
         }
         let mut answered = self.answered.lock().entry(approval).or_default().subscribe();
-        let Ok(_place) = self.places.try_acquire() else { return false };
-        matches!(timeout_at(deadline, answered.changed()).await, Ok(Ok(())))
+        matches!(self.wait(timeout_at(deadline, answered.changed())).await, Some(Ok(Ok(()))))
+    }
+
+    /// `None` if there is no place to wait, or the node is stopping.
+    pub async fn wait<T>(&self, until: impl Future<Output = T>) -> Option<T> {
+        let _place = self.places.try_acquire().ok()?;
+        self.closed.run_until_cancelled(until).await
     }
 
     pub async fn watch(&self, pool: &PgPool, clock: &Clock) {
@@ -67,7 +78,6 @@ impl Waiters {
 
     /// Ends every wait, and lets no other begin.
     pub fn close(&self) {
-        self.places.close();
-        self.answered.lock().clear();
+        self.closed.cancel();
     }
 }

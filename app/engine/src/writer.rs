@@ -20,11 +20,11 @@ pub(crate) const PATIENCE: Duration = Duration::from_millis(1700);
 const CHECK_AFTER_IDLE: Duration = Duration::from_millis(250);
 const MAX_REMEMBERED_CELLS: usize = 50_000;
 
-/// The tables start tiny and grow fast, so a plan must not depend on their size. `synchronous_commit`
-/// is left as the database has it.
-const SESSION_SETTINGS: &str =
-    "SET default_transaction_isolation = 'read committed'; SET lock_timeout = '2s';
-    SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off; SET jit = off";
+/// A database that is only busy says so before `PATIENCE` ends, which tells it from one that is gone.
+/// The tables start tiny and grow fast, so a plan must not depend on their size.
+const SESSION_SETTINGS: &str = "SET default_transaction_isolation = 'read committed';
+    SET statement_timeout = '1400ms'; SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off;
+    SET jit = off";
 
 pub(crate) struct Writer<'a> {
     node: &'a Node,
@@ -58,10 +58,13 @@ impl<'a> Writer<'a> {
             let mut batch = self.node.queue.next_batch().await;
             let committed =
                 timeout(PATIENCE, self.commit(&mut batch)).await.unwrap_or(Err(Error::Unavailable));
-            if let Err(error) = &committed {
+            match &committed {
+                Ok(()) => self.node.contact.made(self.node.clock.now()),
                 // The commit may have happened, so the batch is not tried again.
-                tracing::warn!(%error, "a batch of decisions failed");
-                batch.extend(self.node.queue.take(usize::MAX));
+                Err(error) => {
+                    batch.extend(self.node.queue.take(usize::MAX));
+                    self.node.contact.failed(error, batch.len(), self.node.clock.now());
+                }
             }
             batch.into_iter().for_each(|job| job.finish(committed.clone()));
         }
@@ -115,7 +118,7 @@ impl Session {
             memory.turn = Some(position.turn);
         }
         if !memory.decide_and_write(&mut transaction, node, batch).await? {
-            return Err(Error::Unavailable);
+            return Err(Error::Overloaded);
         }
         Ok(transaction.commit().await?)
     }

@@ -80,6 +80,9 @@ pub struct CallCap {
     /// Refuse calls that name no conversation, rather than let them pass uncounted.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub require_session: bool,
+    /// Let calls through, uncounted, while the database cannot be reached.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub fail_open: bool,
     /// On the organization's asking caps only.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub approvers: Option<Approvers>,
@@ -87,7 +90,12 @@ pub struct CallCap {
 
 impl CallCap {
     pub fn new(id: LimitId, target: Target, window: CapWindow, limit: i64, action: Action) -> Self {
-        Self { id, target, window, limit, action, require_session: false, approvers: None }
+        Self { id, target, window, limit, action, require_session: false, fail_open: false, approvers: None }
+    }
+
+    /// What it counts, which leaves out its id and size.
+    pub(crate) fn counter_name(&self) -> String {
+        format!("cap {} {}", self.window.as_str(), self.target.canonical())
     }
 
     /// "20 calls to stripe/refund an hour"
@@ -108,6 +116,7 @@ impl Input for CallCap {
             let (window, limit) = (fields.required("window"), fields.required("limit"));
             let action = fields.required("action");
             let require_session = fields.optional("require_session").unwrap_or(false);
+            let fail_open = fields.optional("fail_open").unwrap_or(false);
             let approvers = fields.optional("approvers");
             if require_session && window.is_some_and(|window| window != CapWindow::Conversation) {
                 fields.reject(
@@ -119,7 +128,12 @@ impl Input for CallCap {
             if approvers.is_some() && action == Some(Action::Block) {
                 fields.reject("approvers", "INVALID", "A cap that stops calls asks nobody.");
             }
-            Some(Self { require_session, approvers, ..Self::new(id?, target?, window?, limit?, action?) })
+            Some(Self {
+                require_session,
+                fail_open,
+                approvers,
+                ..Self::new(id?, target?, window?, limit?, action?)
+            })
         })
     }
 }

@@ -7,20 +7,36 @@ use crate::Time;
 use crate::ledger::{Key, Ledger};
 use crate::window::Span;
 
+/// The length of a window that never ends, in milliseconds: to the year 9000.
+const ENDLESS: i64 = 221_845_392_000_000;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Counter {
     /// When the current window began, in Unix milliseconds.
-    start: i64,
-    current: i64,
+    pub start: i64,
+    pub current: i64,
     #[serde(default, skip_serializing_if = "is_zero")]
     previous: i64,
     /// The policy version at which the count was taken from the tallies.
     #[serde(default, skip_serializing_if = "is_zero")]
     seeded_at: i64,
+    /// The policy version of the last reset. Requests from before it are not in the count.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    reset_at: i64,
 }
 
 fn is_zero(number: &i64) -> bool {
     *number == 0
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Shape {
+    /// Empties at its end.
+    Fixed(Span),
+    /// The weighted two-slot window: the previous slot fades out as the current one passes.
+    Sliding(TimeDelta),
+    /// Never empties.
+    Gauge,
 }
 
 /// A counter as it stands now.
@@ -33,50 +49,70 @@ pub(crate) struct Count {
     now: i64,
 }
 
-/// Where a fixed window's count comes from when its counter is new or has missed traffic.
+/// Where a count comes from when its counter is new or has missed traffic.
 pub(crate) struct Seed<F> {
     pub counting_since: i64,
     pub policy_version: i64,
+    /// What was tallied from a moment on, by requests from a policy version on.
     pub recorded: F,
 }
 
 impl Count {
-    /// A calendar window, which empties at its end.
-    pub fn fixed(ledger: &mut Ledger, key: Key, span: Span, seed: Seed<impl FnOnce(&Ledger) -> i64>) -> Self {
-        let start = span.start.timestamp_millis();
-        let stored =
-            ledger.get::<Counter>(&key).filter(|counter| counter.seeded_at >= seed.counting_since).copied();
-        let counter = match stored {
-            // A node whose clock is a moment behind joins the window that has begun; it never turns it back.
-            Some(counter) if counter.start >= start => counter,
-            Some(counter) => Counter { start, current: 0, ..counter },
-            None => {
-                let current = if ledger.knows(&key) { (seed.recorded)(ledger) } else { 0 };
-                let counter = Counter { start, current, previous: 0, seeded_at: seed.policy_version };
-                // Kept even if the request is refused, so that the tallies are summed once.
-                ledger.put(key.clone(), counter, span.end);
-                counter
-            }
-        };
-        let length = (span.end - span.start).num_milliseconds();
-        Self { key, counter, length, slides: false, now: ledger.now.timestamp_millis().max(counter.start) }
+    pub fn read(ledger: &Ledger, key: Key, shape: Shape) -> Self {
+        let stored = ledger.get(&key).copied().unwrap_or_default();
+        Self::rolled(key, stored, shape, ledger.now)
     }
 
-    /// The weighted two-slot window: the previous slot fades out as the current one passes.
-    pub fn sliding(ledger: &Ledger, key: Key, length: TimeDelta) -> Self {
-        let length = length.num_milliseconds().max(1);
-        let stored = ledger.get::<Counter>(&key).copied().unwrap_or_default();
-        let now = ledger.now.timestamp_millis().max(stored.start);
-        let start = now - now.rem_euclid(length);
+    pub fn seeded(
+        ledger: &mut Ledger,
+        key: Key,
+        shape: Shape,
+        seed: Seed<impl Fn(&Ledger, Time, i64) -> i64>,
+    ) -> Self {
+        let stored = ledger.get::<Counter>(&key).copied();
+        if let Some(stored) = stored.filter(|stored| stored.seeded_at >= seed.counting_since) {
+            return Self::rolled(key, stored, shape, ledger.now);
+        }
+        let reset_at = stored.unwrap_or_default().reset_at;
+        let empty = Counter { seeded_at: seed.policy_version, reset_at, ..Counter::default() };
+        let mut count = Self::rolled(key, empty, shape, ledger.now);
+        if ledger.knows(&count.key) {
+            let since = |millis| (seed.recorded)(ledger, at(millis), reset_at);
+            count.counter.current = since(count.counter.start);
+            if count.slides {
+                count.counter.previous =
+                    (since(count.counter.start - count.length) - count.counter.current).max(0);
+            }
+            // Kept even if the request is refused, so that the tallies are summed once.
+            count.clone().save(ledger);
+        }
+        count
+    }
+
+    /// A node whose clock is a moment behind joins the window that has begun; it never turns it back.
+    fn rolled(key: Key, stored: Counter, shape: Shape, now: Time) -> Self {
+        let now = now.timestamp_millis().max(stored.start);
+        let (start, length) = match shape {
+            Shape::Fixed(span) => {
+                (span.start.timestamp_millis().max(stored.start), (span.end - span.start).num_milliseconds())
+            }
+            Shape::Sliding(length) => {
+                let length = length.num_milliseconds().max(1);
+                (now - now.rem_euclid(length), length)
+            }
+            Shape::Gauge => (0, ENDLESS),
+        };
+        let slides = matches!(shape, Shape::Sliding(_));
         let counter = match start - stored.start {
             0 => stored,
             gap => Counter {
                 start,
-                previous: if gap == length { stored.current } else { 0 },
-                ..Counter::default()
+                current: 0,
+                previous: if slides && gap == length { stored.current } else { 0 },
+                ..stored
             },
         };
-        Self { key, counter, length, slides: true, now }
+        Self { key, counter, length, slides, now }
     }
 
     /// Rounded up, so that what is shown is what is enforced.
@@ -86,19 +122,17 @@ impl Count {
         self.counter.current.saturating_add(fading)
     }
 
-    pub fn length(&self) -> TimeDelta {
-        TimeDelta::milliseconds(self.length)
-    }
-
-    pub fn window_end(&self) -> Time {
-        at(self.counter.start + self.length)
+    /// The current window. A gauge has none.
+    pub fn window(&self) -> Option<Span> {
+        (self.length != ENDLESS)
+            .then(|| Span { start: at(self.counter.start), end: at(self.counter.start + self.length) })
     }
 
     /// The first moment at which `amount` more fits under `limit`, if no other request comes.
     pub fn room_at(&self, amount: i64, limit: i64) -> Option<Time> {
         let room = limit.checked_sub(amount).filter(|room| *room >= 0)?;
-        let Counter { start, current, previous, .. } = self.counter;
-        let end = start + self.length;
+        let Counter { current, previous, .. } = self.counter;
+        let end = self.window()?.end.timestamp_millis();
         Some(at(if self.used() <= room {
             self.now
         } else if !self.slides {
@@ -111,10 +145,34 @@ impl Count {
     }
 
     /// Two limits that name one counter read the same count, so taking through both takes once.
-    pub fn take(self, ledger: &mut Ledger, amount: i64) {
+    pub fn take(mut self, ledger: &mut Ledger, amount: i64) {
+        self.counter.current = self.counter.current.saturating_add(amount).max(0);
+        self.save(ledger);
+    }
+
+    /// Corrects what a request took, in the window that it was made in, if that still counts. A request
+    /// from before a reset can add what it underestimated, and gives nothing back.
+    pub fn settle(mut self, ledger: &mut Ledger, (made_at, era): (Time, i64), change: i64) {
+        let change = if era < self.counter.reset_at { change.max(0) } else { change };
+        let slot = match self.counter.start - made_at.timestamp_millis() {
+            ..=0 => &mut self.counter.current,
+            age if self.slides && age <= self.length => &mut self.counter.previous,
+            _ => return,
+        };
+        *slot = slot.saturating_add(change).max(0);
+        self.save(ledger);
+    }
+
+    /// Empties it, as of the policy version that the reset makes.
+    pub fn reset(self, ledger: &mut Ledger, version: i64) {
+        let counter =
+            Counter { current: 0, previous: 0, seeded_at: version, reset_at: version, ..self.counter };
+        Self { counter, ..self }.save(ledger);
+    }
+
+    fn save(self, ledger: &mut Ledger) {
         let needed_until = at(self.counter.start + self.length * if self.slides { 2 } else { 1 });
-        let counter = Counter { current: self.counter.current.saturating_add(amount), ..self.counter };
-        ledger.put(self.key, counter, needed_until);
+        ledger.put(self.key, self.counter, needed_until);
     }
 }
 
@@ -125,5 +183,5 @@ fn scale(value: i64, numerator: i64, denominator: i64) -> i64 {
 }
 
 fn at(millis: i64) -> Time {
-    Time::from_timestamp_millis(millis).unwrap_or(Time::MAX_UTC)
+    Time::from_timestamp_millis(millis).unwrap_or_default()
 }

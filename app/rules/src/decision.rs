@@ -27,6 +27,10 @@ word_enum!(
         AgentRateLimit = "AGENT_RATE_LIMIT",
         KeyRateLimit = "KEY_RATE_LIMIT",
         UserRateLimit = "USER_RATE_LIMIT",
+        BudgetExceeded = "BUDGET_EXCEEDED",
+        ModelPriceUnknown = "MODEL_PRICE_UNKNOWN",
+        TenantRateLimit = "TENANT_RATE_LIMIT",
+        TenantQuotaExceeded = "TENANT_QUOTA_EXCEEDED",
     }
 );
 
@@ -35,6 +39,7 @@ impl Code {
         match self {
             Self::CallMismatch => 409,
             Self::AgentRateLimit | Self::KeyRateLimit | Self::UserRateLimit => 429,
+            Self::BudgetExceeded | Self::TenantRateLimit | Self::TenantQuotaExceeded => 429,
             _ => 403,
         }
     }

@@ -147,16 +147,40 @@ impl<'a> Fields<'a> {
     }
 
     pub fn required<T: Input>(&mut self, name: &'static str) -> Option<T> {
+        self.required_with(name, T::read)
+    }
+
+    pub fn required_with<T>(
+        &mut self,
+        name: &'static str,
+        read_field: impl FnOnce(&Value, At) -> Option<T>,
+    ) -> Option<T> {
         if !self.has(name) {
             self.reject(name, "REQUIRED", "This field is required.");
         }
-        self.optional(name)
+        self.optional_with(name, read_field)
     }
 
     /// Absent and `null` both give `None`.
     pub fn optional<T: Input>(&mut self, name: &'static str) -> Option<T> {
+        self.optional_with(name, T::read)
+    }
+
+    pub fn optional_with<T>(
+        &mut self,
+        name: &'static str,
+        read_field: impl FnOnce(&Value, At) -> Option<T>,
+    ) -> Option<T> {
         let value = self.raw(name).filter(|value| !value.is_null())?;
-        T::read(value, self.at.field(name))
+        read_field(value, self.at.field(name))
+    }
+
+    /// Absent leaves `current` unchanged, and `null` returns it to `initial`.
+    pub fn merge_or<T: Input>(&mut self, name: &'static str, current: &mut T, initial: T) {
+        let is_null = self.object.get(name).is_some_and(Value::is_null);
+        if let Some(replacement) = self.optional(name).or(is_null.then_some(initial)) {
+            *current = replacement;
+        }
     }
 
     /// Absent leaves `current` unchanged, and `null` returns it to its default.
@@ -191,14 +215,18 @@ impl Input for bool {
     }
 }
 
-/// A count: whole, and not negative. `20.0` is 20, as some JSON writers know no other form.
+/// `20.0` is 20, as some JSON writers know no other form.
+pub(crate) fn whole(value: &Value) -> Option<i64> {
+    value.as_i64().or_else(|| {
+        let number = crate::typed::decimal(value.as_number()?.as_str())?;
+        number.is_integer().then(|| number.try_into().ok())?
+    })
+}
+
+/// A count: whole, and not negative.
 impl Input for i64 {
     fn read(value: &Value, at: At) -> Option<Self> {
-        let whole = value.as_i64().or_else(|| {
-            let number = crate::typed::decimal(value.as_number()?.as_str())?;
-            number.is_integer().then(|| number.try_into().ok())?
-        });
-        let count = whole.filter(|count| (0..=MAX_COUNT).contains(count));
+        let count = whole(value).filter(|count| (0..=MAX_COUNT).contains(count));
         at.check(count.ok_or_else(|| format!("Expected a whole number from 0 to {MAX_COUNT}.")))
     }
 }

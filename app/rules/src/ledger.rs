@@ -14,10 +14,12 @@ use uuid::Uuid;
 use crate::conversation::Conversation;
 use crate::counter::Counter;
 use crate::credit::Credits;
+use crate::decide::Reservation;
 use crate::held_call::Desk;
 use crate::replay::Replay;
-use crate::tally::{Tally, TallyQuery};
-use crate::{Approval, CallRecord, Time, window};
+use crate::reported::Reported;
+use crate::tally::{Tally, TallyQuery, UsageItem};
+use crate::{Approval, CallRecord, Charge, TenantId, Time, Usage, UsageRecord, window};
 
 /// Names a cell: what is counted, and for whom.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -58,7 +60,7 @@ macro_rules! cell_values {
         })+
     };
 }
-cell_values!(Counter, Conversation, Credits, Desk, Replay);
+cell_values!(Counter, Conversation, Credits, Desk, Replay, Reported, Reservation);
 
 /// What a store has fetched. `None` records that there is no such thing.
 #[derive(Debug, Default)]
@@ -66,6 +68,9 @@ pub struct Facts {
     pub cells: HashMap<Key, Option<Cell>>,
     pub approvals: HashMap<Uuid, Option<Approval>>,
     pub tallies: HashMap<TallyQuery, Vec<(String, i64)>>,
+    pub usage: HashMap<TallyQuery, Vec<(UsageItem, Usage)>>,
+    /// For a key, the cell that comes next in its series.
+    pub successors: HashMap<Key, Option<Cell>>,
 }
 
 impl Facts {
@@ -74,6 +79,8 @@ impl Facts {
         self.cells.extend(effects.cells.into_iter().map(|(key, (cell, _))| (key, Some(cell))));
         self.approvals.clear();
         self.tallies.clear();
+        self.usage.clear();
+        self.successors.clear();
     }
 }
 
@@ -82,6 +89,15 @@ pub struct Needs {
     pub cells: HashSet<Key>,
     pub approvals: HashSet<Uuid>,
     pub tallies: HashSet<TallyQuery>,
+    pub usage: HashSet<TallyQuery>,
+    pub successors: HashSet<Key>,
+}
+
+impl Needs {
+    fn is_empty(&self) -> bool {
+        let Self { cells, approvals, tallies, usage, successors } = self;
+        cells.len() + approvals.len() + tallies.len() + usage.len() + successors.len() == 0
+    }
 }
 
 /// What a store must write, all or nothing.
@@ -94,7 +110,10 @@ pub struct Effects {
     pub held_arguments: HashMap<Uuid, String>,
     /// Amounts to add.
     pub tallies: HashMap<Tally, i64>,
+    pub usage_tallies: HashMap<Tally<UsageItem>, Usage>,
     pub calls: Vec<CallRecord>,
+    pub usage_records: Vec<UsageRecord>,
+    pub tenants_seen: HashSet<TenantId>,
 }
 
 /// One run of the rules at one moment. Each request sees the effects of those before it.
@@ -111,12 +130,11 @@ impl<'a> Ledger<'a> {
         facts: &'a Facts,
         now: Time,
         rules: impl FnOnce(&mut Self) -> T,
-    ) -> Result<(T, Effects), Needs> {
+    ) -> Result<(T, Effects), Box<Needs>> {
         let mut ledger = Self { now, facts, needs: RefCell::default(), effects: Effects::default() };
         let result = rules(&mut ledger);
         let needs = ledger.needs.into_inner();
-        let complete = needs.cells.is_empty() && needs.approvals.is_empty() && needs.tallies.is_empty();
-        if complete { Ok((result, ledger.effects)) } else { Err(needs) }
+        if needs.is_empty() { Ok((result, ledger.effects)) } else { Err(Box::new(needs)) }
     }
 
     pub(crate) fn get<T: CellValue>(&self, key: &Key) -> Option<&T> {
@@ -128,6 +146,20 @@ impl<'a> Ledger<'a> {
             self.needs.borrow_mut().cells.insert(key.clone());
         }
         T::within(fact?.as_ref()?)
+    }
+
+    /// The cell that comes next after `key` in its series, where cells are only ever added at the end.
+    pub(crate) fn first_after<T: CellValue>(&self, key: Key) -> Option<&T> {
+        let Some(stored) = self.facts.successors.get(&key) else {
+            self.needs.borrow_mut().successors.insert(key);
+            return None;
+        };
+        let fresh = || {
+            let later =
+                self.effects.cells.iter().filter(|(other, _)| other.series == key.series && **other > key);
+            later.min_by_key(|(other, _)| *other).map(|(_, (cell, _))| cell)
+        };
+        T::within(stored.as_ref().or_else(fresh)?)
     }
 
     /// False while the cell has yet to be fetched, when its absence says nothing.
@@ -165,6 +197,49 @@ impl<'a> Ledger<'a> {
         let fresh = self.effects.tallies.iter().filter(|(tally, _)| query.includes(tally));
         let all = stored.chain(fresh.map(|(tally, amount)| (&tally.item, amount)));
         all.filter(|(item, _)| counts(item)).fold(0, |sum, (_, amount)| sum.saturating_add(*amount))
+    }
+
+    /// An account's tallied usage, by model and era.
+    pub(crate) fn usage(&self, query: TallyQuery) -> HashMap<UsageItem, Usage> {
+        let mut sums = HashMap::<_, Usage>::default();
+        let Some(stored) = self.facts.usage.get(&query) else {
+            self.needs.borrow_mut().usage.insert(query);
+            return sums;
+        };
+        let fresh = self.effects.usage_tallies.iter().filter(|(tally, _)| query.includes(tally));
+        for (item, usage) in stored
+            .iter()
+            .map(|(item, usage)| (item, usage))
+            .chain(fresh.map(|(tally, usage)| (&tally.item, usage)))
+        {
+            let sum = sums.entry(item.clone()).or_default();
+            *sum = sum.plus(*usage);
+        }
+        sums
+    }
+
+    pub(crate) fn tally_usage(&mut self, tally: Tally<UsageItem>, usage: Usage) {
+        let sum = self.effects.usage_tallies.entry(tally).or_default();
+        *sum = sum.plus(usage);
+    }
+
+    /// Enters usage in the books, and in the tallies of all its accounts. Read their counts first: one
+    /// seeded afterward would hold this usage already.
+    pub(crate) fn book(&mut self, charge: &Charge, usage: Usage, estimated: bool) {
+        if usage == Usage::default() {
+            return;
+        }
+        for account in charge.accounts() {
+            self.tally_usage(
+                Tally::new(account.name(), charge.at, (charge.model.to_string(), charge.era)),
+                usage,
+            );
+        }
+        self.effects.usage_records.push(UsageRecord { charge: charge.clone(), usage, estimated });
+    }
+
+    pub(crate) fn saw_tenant(&mut self, tenant: &TenantId) {
+        self.effects.tenants_seen.insert(tenant.clone());
     }
 
     pub(crate) fn record(&mut self, call: CallRecord) {

@@ -1,8 +1,10 @@
 //! Capstan's rules as pure functions: what a limit is, whether a save is allowed, and what a request
 //! gets. Nothing here reads a clock or does I/O, so the browser and the server run the same code.
 
+mod amount;
 mod approval;
 mod arguments;
+mod budget;
 mod call_cap;
 mod call_record;
 mod conversation;
@@ -10,6 +12,7 @@ mod counter;
 mod credit;
 pub mod decide;
 mod decision;
+mod gate;
 mod held_call;
 pub mod input;
 pub mod ledger;
@@ -19,26 +22,41 @@ pub mod memory;
 pub mod meter;
 mod names;
 mod policy;
+mod price;
+mod quota;
 mod rate;
 mod replay;
+mod reported;
 mod request;
 pub mod tally;
 mod target;
+pub mod tenant;
 pub mod typed;
+mod usage;
+mod usage_report;
 pub mod window;
 pub mod words;
 
+pub use amount::{Amount, Dollars, Unit};
 pub use approval::{Answer, Approval, ApprovalStatus, Approver, Decider, HoldReason, Unanswerable};
 pub use arguments::Arguments;
+pub use budget::{Budget, BudgetUnit, Per};
 pub use call_cap::{Action, Approvers, CallCap, CapWindow};
 pub use call_record::{CallFacts, CallRecord, Called};
+pub use decide::gate::{GateReading, GateReply, Port};
 pub use decision::{ApprovalLink, Code, Decision, Verdict};
+pub use gate::{DEFAULT_MAX_WAIT_SECONDS, Gate, GateKind, GatePolicy, GateRule, GateScope};
 pub use input::FieldError;
 pub use limits::{AgentLimits, MAX_LIMITS_PER_LIST, OrgLimits};
 pub use meter::{LimitKind, Meter, Source};
-pub use names::{AgentId, CallId, Email, LimitId, ModelName, Note, SessionId, TenantId};
+pub use names::{AgentId, CallId, Email, LimitId, ModelName, Note, SessionId, Subject, TenantId};
 pub use policy::{Agent, Caller, CountedSince, Policy};
+pub use price::{PRICES_DATED, Price, Prices, Recounts};
+pub use quota::{Allowance, Dimension, Quota, Quotas, Seconds};
 pub use request::{Ask, MAX_WAIT_SECONDS, ModelRequest, Request, Stage, ToolCall};
 pub use target::{Target, Tool};
+pub use tenant::{QuotaCheck, TenantMeter};
+pub use usage::{Account, Charge, Usage, UsageRecord};
+pub use usage_report::{Receipt, Rejection, UsageReport};
 
 pub type Time = chrono::DateTime<chrono::Utc>;

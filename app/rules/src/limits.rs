@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::input::{self, At, Fields, Input};
 use crate::lower_only::{self, Finding};
-use crate::{CallCap, FieldError, LimitId};
+use crate::{Budget, CallCap, FieldError, Gate, LimitId, Per};
 
 pub const MAX_LIMITS_PER_LIST: usize = 200;
 
@@ -19,7 +19,8 @@ pub struct OrgLimits {
     pub rate_limit_rpm: Option<i64>,
     pub rate_limit_rpm_per_key: Option<i64>,
     pub rate_limit_rpm_per_user: Option<i64>,
-    /// The IANA zone that days follow.
+    pub budgets: Vec<Budget>,
+    /// The IANA zone that days, weeks and months follow.
     pub timezone: String,
 }
 
@@ -30,6 +31,7 @@ impl Default for OrgLimits {
             rate_limit_rpm: None,
             rate_limit_rpm_per_key: None,
             rate_limit_rpm_per_user: None,
+            budgets: Vec::new(),
             timezone: "UTC".into(),
         }
     }
@@ -44,10 +46,10 @@ impl OrgLimits {
             fields.merge("rate_limit_rpm", &mut limits.rate_limit_rpm);
             fields.merge("rate_limit_rpm_per_key", &mut limits.rate_limit_rpm_per_key);
             fields.merge("rate_limit_rpm_per_user", &mut limits.rate_limit_rpm_per_user);
+            merge_list(fields, "budgets", &mut limits.budgets, |budget| &budget.id, |_, _| ());
             let mut timezone = Some(limits.timezone);
             fields.merge_with("timezone", &mut timezone, |value, at| read_zone(value, at).map(Some));
             limits.timezone = timezone.unwrap_or_else(|| Self::default().timezone);
-            skip_read_only(fields);
             Some(limits)
         })
     }
@@ -60,6 +62,8 @@ impl OrgLimits {
 pub struct AgentLimits {
     pub call_caps: Vec<CallCap>,
     pub rate_limit_rpm: Option<i64>,
+    pub budgets: Vec<Budget>,
+    pub gates: Vec<Gate>,
 }
 
 impl AgentLimits {
@@ -73,24 +77,40 @@ impl AgentLimits {
                 "call_caps",
                 &mut limits.call_caps,
                 |cap| &cap.id,
-                |cap, at| {
-                    if cap.approvers.is_some() {
-                        at.field("approvers")
-                            .reject("INVALID", "Only the organization's caps name approvers.");
-                    }
-                    if !self.call_caps.contains(cap) {
-                        refuse(lower_only::check_cap(org, cap), at);
-                    }
-                },
+                |cap, at| self.check_cap(cap, org, at),
             );
+            merge_list(
+                fields,
+                "budgets",
+                &mut limits.budgets,
+                |budget| &budget.id,
+                |budget, at| self.check_budget(budget, org, at),
+            );
+            merge_list(fields, "gates", &mut limits.gates, |gate| &gate.id, |_, _| ());
             fields.merge("rate_limit_rpm", &mut limits.rate_limit_rpm);
             let changed_rate = limits.rate_limit_rpm.filter(|rpm| Some(*rpm) != self.rate_limit_rpm);
             if let Some(finding) = changed_rate.and_then(|rpm| lower_only::check_rate(org, rpm)) {
                 fields.reject(&finding.field, finding.objection.as_str(), finding.message);
             }
-            skip_read_only(fields);
             Some(limits)
         })
+    }
+
+    fn check_cap(&self, cap: &CallCap, org: &OrgLimits, at: At) {
+        if cap.approvers.is_some() {
+            at.field("approvers").reject("INVALID", "Only the organization's caps name approvers.");
+        }
+        if !self.call_caps.contains(cap) {
+            refuse(lower_only::check_cap(org, cap), at);
+        }
+    }
+
+    fn check_budget(&self, budget: &Budget, org: &OrgLimits, at: At) {
+        if budget.per != Per::Agent {
+            at.field("per").reject("INVALID", "An agent's own budgets are per agent.");
+        } else if !self.budgets.contains(budget) {
+            refuse(lower_only::check_budget(org, budget), at);
+        }
     }
 }
 
@@ -116,16 +136,9 @@ fn merge_list<T: Input>(
     });
 }
 
-fn refuse(findings: Vec<Finding>, at: At) {
+fn refuse(findings: impl IntoIterator<Item = Finding>, at: At) {
     for finding in findings.into_iter().filter(Finding::refuses) {
         at.field(&finding.field).reject(finding.objection.as_str(), finding.message);
-    }
-}
-
-/// What a read or a save adds to the document, so that either reply can be saved back as it is.
-fn skip_read_only(fields: &mut Fields) {
-    for name in ["effective", "warnings", "affected_agents"] {
-        fields.raw(name);
     }
 }
 

@@ -5,7 +5,9 @@
 use serde::{Deserialize, Serialize};
 
 use crate::words::{counted, grouped};
-use crate::{Action, AgentLimits, CallCap, CapWindow, LimitId, OrgLimits, rate, word_enum};
+use crate::{
+    Action, AgentLimits, Budget, CallCap, CapWindow, LimitId, LimitKind, OrgLimits, Per, rate, word_enum,
+};
 
 word_enum!(Objection {
     AboveOrgLimit = "ABOVE_ORG_LIMIT",
@@ -19,12 +21,13 @@ word_enum!(Objection {
 pub struct Finding {
     /// The agent's limit.
     pub limit_id: LimitId,
+    pub kind: LimitKind,
     /// The field of that limit to change.
     pub field: String,
     #[serde(rename = "code")]
     pub objection: Objection,
     pub message: String,
-    /// The highest value that would be accepted.
+    /// The highest value that would be accepted, in nano-dollars for a dollar budget.
     pub ceiling: Option<i64>,
 }
 
@@ -38,12 +41,14 @@ impl Finding {
 /// Everything that is wrong with, or worth a warning in, an agent's document.
 pub fn review(org: &OrgLimits, agent: &AgentLimits) -> Vec<Finding> {
     let caps = agent.call_caps.iter().flat_map(|cap| check_cap(org, cap));
-    caps.chain(agent.rate_limit_rpm.and_then(|rpm| check_rate(org, rpm))).collect()
+    let budgets = agent.budgets.iter().filter_map(|budget| check_budget(org, budget));
+    caps.chain(budgets).chain(agent.rate_limit_rpm.and_then(|rpm| check_rate(org, rpm))).collect()
 }
 
 pub fn check_cap(org: &OrgLimits, cap: &CallCap) -> Vec<Finding> {
     let finding = |field: &str, objection, message, ceiling| Finding {
         limit_id: cap.id.clone(),
+        kind: LimitKind::CallCap,
         field: field.into(),
         objection,
         message,
@@ -88,6 +93,7 @@ pub fn check_rate(org: &OrgLimits, rpm: i64) -> Option<Finding> {
     let ceiling = org.rate_limit_rpm.filter(|ceiling| rpm > *ceiling)?;
     Some(Finding {
         limit_id: LimitId::of_field(rate::PER_AGENT),
+        kind: LimitKind::AgentRate,
         field: rate::PER_AGENT.into(),
         objection: Objection::AboveOrgLimit,
         message: format!(
@@ -95,6 +101,30 @@ pub fn check_rate(org: &OrgLimits, rpm: i64) -> Option<Finding> {
             counted(ceiling, "request")
         ),
         ceiling: Some(ceiling),
+    })
+}
+
+pub fn check_budget(org: &OrgLimits, budget: &Budget) -> Option<Finding> {
+    let lower = org.budgets.iter().filter(|above| {
+        matches!(above.per, Per::Org | Per::Agent)
+            && above.unit == budget.unit
+            && above.window >= budget.window
+            && above.limit.value() < budget.limit.value()
+    });
+    let above = lower.min_by_key(|above| (above.window != budget.window, above.limit.value()))?;
+    let (objection, ending, ceiling) = if above.window == budget.window {
+        (Objection::AboveOrgLimit, "and an agent can only go lower", Some(above.limit.value()))
+    } else {
+        (Objection::Unreachable, "so this budget can never be reached", None)
+    };
+    let whom = if above.per == Per::Org { "in all" } else { "for each agent" };
+    Some(Finding {
+        limit_id: budget.id.clone(),
+        kind: LimitKind::Budget,
+        field: "limit".into(),
+        objection,
+        message: format!("The organization allows {} {whom}, {ending}.", above.allowance()),
+        ceiling,
     })
 }
 

@@ -1,18 +1,22 @@
 //! A store for the rules that keeps everything in memory.
 
+use std::collections::BTreeMap;
+use std::ops::Bound::{Excluded, Unbounded};
+
 use foldhash::HashMap;
 use uuid::Uuid;
 
 use crate::ledger::{Cell, Facts, Key, Ledger};
 use crate::meter::{self, Busiest};
-use crate::tally::Tally;
-use crate::{Agent, Approval, Meter, Policy, Time};
+use crate::tally::{Tally, TallyQuery, UsageItem};
+use crate::{Agent, Approval, Meter, Policy, Time, Usage};
 
 #[derive(Clone, Debug, Default)]
 pub struct Memory {
-    cells: HashMap<Key, (Cell, Time)>,
+    cells: BTreeMap<Key, (Cell, Time)>,
     approvals: HashMap<Uuid, Approval>,
     tallies: HashMap<Tally, i64>,
+    usage: HashMap<Tally<UsageItem>, Usage>,
 }
 
 impl Memory {
@@ -22,7 +26,7 @@ impl Memory {
         let (result, effects) = loop {
             let needs = match Ledger::run(&facts, now, &mut rules) {
                 Ok(done) => break done,
-                Err(needs) => needs,
+                Err(needs) => *needs,
             };
             for key in needs.cells {
                 let kept = self.cells.get(&key).filter(|(_, keep_until)| now < *keep_until);
@@ -31,10 +35,15 @@ impl Memory {
             facts
                 .approvals
                 .extend(needs.approvals.into_iter().map(|id| (id, self.approvals.get(&id).cloned())));
-            for query in needs.tallies {
-                let included = self.tallies.iter().filter(|(tally, _)| query.includes(tally));
-                let items = included.map(|(tally, amount)| (tally.item.clone(), *amount)).collect();
-                facts.tallies.insert(query, items);
+            facts.tallies.extend(needs.tallies.into_iter().map(|query| answer(&self.tallies, query)));
+            facts.usage.extend(needs.usage.into_iter().map(|query| answer(&self.usage, query)));
+            for key in needs.successors {
+                let next = self
+                    .cells
+                    .range((Excluded(&key), Unbounded))
+                    .next()
+                    .filter(|(next, _)| next.series == key.series);
+                facts.successors.insert(key, next.map(|(_, (cell, _))| cell.clone()));
             }
         };
         self.cells.extend(effects.cells);
@@ -42,6 +51,10 @@ impl Memory {
         for (tally, amount) in effects.tallies {
             let total = self.tallies.entry(tally).or_default();
             *total = total.saturating_add(amount);
+        }
+        for (tally, usage) in effects.usage_tallies {
+            let total = self.usage.entry(tally).or_default();
+            *total = total.plus(usage);
         }
         result
     }
@@ -61,4 +74,13 @@ impl Memory {
         }
         meters
     }
+}
+
+fn answer<Item: Clone, Sum: Copy>(
+    tallies: &HashMap<Tally<Item>, Sum>,
+    query: TallyQuery,
+) -> (TallyQuery, Vec<(Item, Sum)>) {
+    let included = tallies.iter().filter(|(tally, _)| query.includes(tally));
+    let items = included.map(|(tally, sum)| (tally.item.clone(), *sum)).collect();
+    (query, items)
 }

@@ -1,35 +1,46 @@
 //! Limits with their counts, read by the code that enforces them.
 
 use chrono::{DateTime, Utc};
-use serde::{Deserialize, Serialize};
+use serde::ser::SerializeMap;
+use serde::{Deserialize, Serialize, Serializer};
 
 use crate::conversation::{self, Conversation};
-use crate::decide::Check;
+use crate::decide::{About, Check};
 use crate::ledger::{self, Cell, CellValue, Ledger};
 use crate::tally::{TallyQuery, Traffic};
 use crate::window::Period;
-use crate::{Agent, Caller, CapWindow, LimitId, Policy, Time, lower_only, rate, word_enum};
+use crate::{
+    Account, Agent, Amount, Caller, CapWindow, LimitId, Policy, Time, Unit, Usage, budget, lower_only, rate,
+    word_enum,
+};
 
 word_enum!(LimitKind {
     CallCap = "call_cap",
     AgentRate = "rate_limit_rpm",
     KeyRate = "rate_limit_rpm_per_key",
     PersonRate = "rate_limit_rpm_per_user",
+    Budget = "budget",
+    TenantQuota = "tenant_quota",
 });
 
 word_enum!(
     /// Whose document a limit is in.
-    Source { Org = "org", Agent = "agent" }
+    Source { Org = "org", Agent = "agent", Tenant = "tenant" }
 );
 
 /// A limit is told from all others of one agent by its `kind`, `source` and `id` together.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Meter {
     pub id: LimitId,
     pub kind: LimitKind,
     pub source: Source,
+    pub unit: Unit,
+    #[serde(deserialize_with = "Amount::deserialize_value")]
+    #[cfg_attr(feature = "openapi", schema(value_type = Amount))]
     pub limit: i64,
+    #[serde(deserialize_with = "Amount::deserialize_value")]
+    #[cfg_attr(feature = "openapi", schema(value_type = Amount))]
     pub used: i64,
     /// The end of the current window. A conversation has none.
     pub resets_at: Option<DateTime<Utc>>,
@@ -39,7 +50,7 @@ pub struct Meter {
     /// The organization has since gone beneath this limit of the agent's.
     #[serde(default)]
     pub superseded: bool,
-    /// Requests that it stopped in its current window, or today if that is a minute or a conversation.
+    /// Requests that it stopped today, or this hour if its window is an hour.
     #[serde(default)]
     pub stopped: i64,
     /// Calls today that it could not count, since they named no conversation.
@@ -47,9 +58,37 @@ pub struct Meter {
     pub uncounted: i64,
 }
 
+/// By hand, because how `limit` and `used` are written depends on `unit`.
+impl Serialize for Meter {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Self {
+            id,
+            kind,
+            source,
+            unit,
+            limit,
+            used,
+            resets_at,
+            window_seconds,
+            subject,
+            superseded,
+            stopped,
+            uncounted,
+        } = self;
+        let (limit, used) = (&unit.amount(*limit), &unit.amount(*used));
+        let mut meter = serializer.serialize_map(None)?;
+        macro_rules! entries {
+            ($($field:ident)+) => { $(meter.serialize_entry(stringify!($field), $field)?;)+ };
+        }
+        entries!(id kind source unit limit used resets_at window_seconds subject superseded stopped uncounted);
+        meter.end()
+    }
+}
+
 impl Meter {
-    pub(crate) fn new(id: LimitId, kind: LimitKind, source: Source, limit: i64) -> Self {
+    pub(crate) fn new(id: LimitId, kind: LimitKind, source: Source, unit: Unit, limit: i64) -> Self {
         Self {
+            unit,
             id,
             kind,
             source,
@@ -105,13 +144,25 @@ pub fn of_agent(policy: &Policy, agent: &Agent, ledger: &mut Ledger) -> Vec<Mete
         superseded: lower_only::check_rate(&policy.org, meter.limit).is_some(),
         ..meter
     }));
+    let accounts = [Account::Org, Account::Agent(agent.id.clone())];
+    for Check { meter, about, .. } in budget::checks(policy, agent, &accounts, &Usage::default(), ledger) {
+        let About::Budget(budget) = about else { continue };
+        let finding = lower_only::check_budget(&policy.org, budget).filter(|_| meter.source == Source::Agent);
+        let since = if budget.window == Period::Hour { this_hour } else { today };
+        let stopped = tallied(ledger, Traffic::Stopped, since, &meter);
+        meters.push(Meter { stopped, superseded: finding.is_some_and(|finding| finding.refuses()), ..meter });
+    }
     meters
 }
 
-/// The rates of a key and of its person, where the organization limits them.
-pub fn of_key(policy: &Policy, caller: &Caller, ledger: &Ledger) -> impl Iterator<Item = Meter> + use<> {
-    let checks = [rate::key_check(policy, caller, ledger), rate::person_check(policy, caller, ledger)];
-    checks.into_iter().flatten().map(|check| check.meter)
+/// The rates and budgets of a key and of its person, where the organization limits them.
+pub fn of_key(policy: &Policy, caller: &Caller, ledger: &mut Ledger) -> Vec<Meter> {
+    let accounts: Vec<_> =
+        caller.person.clone().map(Account::Person).into_iter().chain([Account::Key(caller.key_id)]).collect();
+    let rates = [rate::key_check(policy, caller, ledger), rate::person_check(policy, caller, ledger)];
+    let agent = policy.agents.get(&caller.agent);
+    let budgets = agent.map(|agent| budget::checks(policy, agent, &accounts, &Usage::default(), ledger));
+    rates.into_iter().flatten().chain(budgets.into_iter().flatten()).map(|check| check.meter).collect()
 }
 
 /// Finds today's busiest conversation for each of an agent's caps per conversation.

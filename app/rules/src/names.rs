@@ -95,6 +95,7 @@ name!(LimitId, |text| line(text, 64).map(Arc::from));
 name!(TenantId, |text| line(text, 128).map(Arc::from));
 name!(SessionId, |text| line(text, 256).map(Arc::from));
 name!(CallId, |text| line(text, 256).map(Arc::from));
+name!(Subject, |text| line(text, 256).map(Arc::from));
 name!(ModelName, |text| line(text, 256).map(Arc::from));
 name!(
     /// A few sentences from a person or a policy. It may span lines, or be empty.
@@ -105,6 +106,12 @@ name!(
         note => Ok(note.into()),
     }
 );
+
+impl std::borrow::Borrow<str> for ModelName {
+    fn borrow(&self) -> &str {
+        &self.0
+    }
+}
 
 impl TenantId {
     /// The tenant of a request that names none.

@@ -8,7 +8,10 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use crate::{AgentId, AgentLimits, CallCap, Email, OrgLimits, Source, TenantId, Time};
+use crate::{
+    AgentId, AgentLimits, Budget, CallCap, Email, ModelName, OrgLimits, Price, Prices, Quota, Quotas,
+    Recounts, Source, TenantId, Time,
+};
 
 #[derive(Clone, Debug)]
 pub struct Policy {
@@ -19,6 +22,11 @@ pub struct Policy {
     pub counted_since: CountedSince,
     pub approval_ttl: TimeDelta,
     pub agents: HashMap<AgentId, Agent>,
+    pub quotas: Quotas,
+    /// The tenants that override something.
+    pub tenants: HashMap<TenantId, Quota>,
+    pub prices: Prices,
+    pub recounts: Recounts,
 }
 
 #[derive(Clone, Debug)]
@@ -51,6 +59,10 @@ impl Default for Policy {
             counted_since: CountedSince::default(),
             approval_ttl: TimeDelta::hours(1),
             agents: HashMap::default(),
+            quotas: Quotas::default(),
+            tenants: HashMap::default(),
+            prices: Prices::default(),
+            recounts: Recounts::default(),
         }
     }
 }
@@ -67,9 +79,21 @@ impl Policy {
         org.chain(agent.limits.call_caps.iter().map(|cap| (Source::Agent, cap)))
     }
 
+    /// The organization's budgets, then the agent's own.
+    pub(crate) fn budgets<'a>(&'a self, agent: &'a Agent) -> impl Iterator<Item = (Source, &'a Budget)> {
+        let org = self.org.budgets.iter().map(|budget| (Source::Org, budget));
+        org.chain(agent.limits.budgets.iter().map(|budget| (Source::Agent, budget)))
+    }
+
+    /// The model's own price, or else the one for all others.
+    pub fn price_of(&self, model: &ModelName) -> Option<Price> {
+        self.prices.0.get(model).copied().or(self.quotas.dollars_per_1k_tokens.map(Price::flat))
+    }
+
     /// The version since which every matching request has reached this counter.
-    pub(crate) fn counting_since(&self, agent: &Agent, counter: &str) -> i64 {
-        let named = [&self.counted_since, &agent.counted_since].map(|since| since.0.get(counter).copied());
+    pub(crate) fn counting_since(&self, agent: Option<&Agent>, counter: &str) -> i64 {
+        let documents = [Some(&self.counted_since), agent.map(|agent| &agent.counted_since)];
+        let named = documents.map(|since| since?.0.get(counter).copied());
         let zone = self.counted_since.0.get(&zone_mark(self.zone.name())).copied();
         named.into_iter().flatten().min().max(zone).unwrap_or(0)
     }
@@ -85,6 +109,10 @@ impl Agent {
             require_person: false,
             paused: false,
         }
+    }
+
+    pub(crate) fn lacks_person(&self, caller: &Caller) -> bool {
+        self.require_person && caller.person.is_none()
     }
 
     /// The tenant that a request acts for, none for an internal agent, or why it may not.
@@ -117,11 +145,14 @@ pub struct CountedSince(BTreeMap<String, i64>);
 
 impl CountedSince {
     pub fn after_org_save(&self, limits: &OrgLimits, version: i64) -> Self {
-        self.carried(limits.call_caps.iter().map(counter_name).chain([zone_mark(&limits.timezone)]), version)
+        self.carried(
+            counter_names(&limits.call_caps, &limits.budgets).chain([zone_mark(&limits.timezone)]),
+            version,
+        )
     }
 
     pub fn after_agent_save(&self, limits: &AgentLimits, version: i64) -> Self {
-        self.carried(limits.call_caps.iter().map(counter_name), version)
+        self.carried(counter_names(&limits.call_caps, &limits.budgets), version)
     }
 
     fn carried(&self, names: impl Iterator<Item = String>, version: i64) -> Self {
@@ -133,9 +164,8 @@ impl CountedSince {
     }
 }
 
-/// What a cap counts, which leaves out its id and size.
-pub(crate) fn counter_name(cap: &CallCap) -> String {
-    format!("cap {} {}", cap.window.as_str(), cap.target.canonical())
+fn counter_names(caps: &[CallCap], budgets: &[Budget]) -> impl Iterator<Item = String> {
+    caps.iter().map(CallCap::counter_name).chain(budgets.iter().map(Budget::counter_name))
 }
 
 fn zone_mark(zone: &str) -> String {

@@ -2,10 +2,10 @@
 
 use chrono::TimeDelta;
 
-use crate::counter::Count;
-use crate::decide::Check;
+use crate::counter::{Count, Shape};
+use crate::decide::{About, Check};
 use crate::ledger::{Key, Ledger};
-use crate::{Agent, Caller, Code, LimitId, LimitKind, Meter, Policy, Source};
+use crate::{Agent, Caller, Code, LimitId, LimitKind, Meter, Policy, Source, Unit};
 
 pub(crate) const PER_AGENT: &str = "rate_limit_rpm";
 const PER_KEY: &str = "rate_limit_rpm_per_key";
@@ -34,12 +34,12 @@ pub(crate) fn person_check(policy: &Policy, caller: &Caller, ledger: &Ledger) ->
 }
 
 fn check(ledger: &Ledger, kind: LimitKind, source: Source, subject: String, rpm: i64) -> Check<'static> {
-    let (id, code) = match kind {
-        LimitKind::KeyRate => (PER_KEY, Code::KeyRateLimit),
-        LimitKind::PersonRate => (PER_PERSON, Code::UserRateLimit),
-        _ => (PER_AGENT, Code::AgentRateLimit),
+    let (id, code, who) = match kind {
+        LimitKind::KeyRate => (PER_KEY, Code::KeyRateLimit, "key"),
+        LimitKind::PersonRate => (PER_PERSON, Code::UserRateLimit, "person"),
+        _ => (PER_AGENT, Code::AgentRateLimit, "agent"),
     };
-    let count = Count::sliding(ledger, Key::new(id, &subject), TimeDelta::minutes(1));
-    let meter = Meter { subject: Some(subject), ..Meter::new(LimitId::of_field(id), kind, source, rpm) };
-    Check::on(count, meter, code, 1)
+    let count = Count::read(ledger, Key::new(id, &subject), Shape::Sliding(TimeDelta::minutes(1)));
+    let meter = Meter::new(LimitId::of_field(id), kind, source, Unit::Requests, rpm);
+    Check::on(count, Meter { subject: Some(subject), ..meter }, (code, About::Rate(who)), 1)
 }

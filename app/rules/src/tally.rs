@@ -8,17 +8,23 @@ use crate::{AgentId, Target, Time, Tool, window};
 pub const SLOT: TimeDelta = TimeDelta::minutes(15);
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Tally {
+pub struct Tally<Item = String> {
     pub scope: String,
     pub slot: Time,
-    pub item: String,
+    pub item: Item,
 }
 
-impl Tally {
-    pub(crate) fn new(scope: String, at: Time, item: String) -> Self {
+impl<Item> Tally<Item> {
+    pub(crate) fn new(scope: String, at: Time, item: Item) -> Self {
         Self { scope, slot: window::floor(at, SLOT), item }
     }
 }
+
+/// The scope of the models that were asked for or reported with no price.
+pub const UNPRICED: &str = "unpriced";
+
+/// A model, and the policy version at its requests. No model is usage that a quota check took directly.
+pub type UsageItem = (String, i64);
 
 /// Asks for one scope's sums by item, from a moment on.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -28,7 +34,7 @@ pub struct TallyQuery {
 }
 
 impl TallyQuery {
-    pub(crate) fn includes(&self, tally: &Tally) -> bool {
+    pub(crate) fn includes<Item>(&self, tally: &Tally<Item>) -> bool {
         tally.scope == self.scope && tally.slot >= self.since
     }
 }

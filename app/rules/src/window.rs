@@ -15,6 +15,15 @@ pub struct Span {
 }
 
 impl Period {
+    pub fn phrase(self) -> &'static str {
+        match self {
+            Self::Hour => "an hour",
+            Self::Day => "a day",
+            Self::Week => "a week",
+            Self::Month => "a month",
+        }
+    }
+
     pub fn around(self, now: Time, zone: Tz) -> Span {
         let today = || now.with_timezone(&zone).date_naive();
         let (first, next): (NaiveDate, fn(NaiveDate) -> NaiveDate) = match self {

@@ -1,6 +1,6 @@
 //! Turns call records into rows, folding a flood of identical refusals into one.
 
-use capstan_rules::{CallFacts, CallRecord, Time, Verdict, window};
+use capstan_rules::{CallFacts, CallRecord, TenantId, Time, Verdict, window};
 use chrono::TimeDelta;
 use foldhash::{HashMap, HashSet};
 use sqlx::PgConnection;
@@ -8,7 +8,7 @@ use uuid::Uuid;
 
 use crate::Result;
 
-const MAX_REMEMBERED_REFUSALS: usize = 10_000;
+const MAX_REMEMBERED: usize = 20_000;
 
 /// What a node has written in the current minute.
 #[derive(Default)]
@@ -16,6 +16,7 @@ pub struct CallLog {
     minute: Time,
     refusals: HashMap<CallFacts, (Time, Uuid)>,
     keys_used: HashSet<Uuid>,
+    tenants_seen: HashSet<TenantId>,
 }
 
 pub struct CallRow<'a> {
@@ -42,7 +43,7 @@ impl CallLog {
     }
 
     pub fn rows<'a>(&mut self, records: &'a [CallRecord], now: Time) -> Vec<CallRow<'a>> {
-        if self.refusals.len() > MAX_REMEMBERED_REFUSALS {
+        if self.refusals.len() > MAX_REMEMBERED {
             self.refusals.clear();
         }
         let mut rows = Vec::with_capacity(records.len());
@@ -64,7 +65,14 @@ impl CallLog {
         records.iter().map(|record| record.facts.key_id).filter(|key| !self.keys_used.contains(key)).collect()
     }
 
-    pub fn stamped(&mut self, keys: Vec<Uuid>) {
+    pub fn tenants_to_stamp<'a>(&self, seen: &'a HashSet<TenantId>) -> Vec<&'a TenantId> {
+        seen.iter().filter(|tenant| !self.tenants_seen.contains(tenant)).collect()
+    }
+
+    pub fn stamped(&mut self, keys: Vec<Uuid>, tenants: Vec<&TenantId>) {
         self.keys_used.extend(keys);
+        if self.tenants_seen.len() < MAX_REMEMBERED {
+            self.tenants_seen.extend(tenants.into_iter().cloned());
+        }
     }
 }

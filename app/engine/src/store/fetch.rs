@@ -1,8 +1,8 @@
 //! Fetches what the rules asked for, one statement for each kind.
 
-use capstan_rules::Time;
 use capstan_rules::ledger::{Facts, Key, Needs};
 use capstan_rules::tally::TallyQuery;
+use capstan_rules::{Time, Usage};
 use sqlx::PgConnection;
 use uuid::Uuid;
 
@@ -18,6 +18,12 @@ pub async fn fetch(connection: &mut PgConnection, needs: Needs, facts: &mut Fact
     }
     if !needs.tallies.is_empty() {
         tallies(connection, needs.tallies.into_iter().collect(), facts).await?;
+    }
+    if !needs.usage.is_empty() {
+        usage(connection, needs.usage.into_iter().collect(), facts).await?;
+    }
+    if !needs.successors.is_empty() {
+        successors(connection, needs.successors.into_iter().collect(), facts).await?;
     }
     Ok(())
 }
@@ -68,6 +74,59 @@ async fn tallies(connection: &mut PgConnection, queries: Vec<TallyQuery>, facts:
     for row in found {
         let query = TallyQuery { scope: row.scope, since: row.since };
         facts.tallies.entry(query).or_default().push((row.item, row.amount));
+    }
+    Ok(())
+}
+
+async fn usage(connection: &mut PgConnection, queries: Vec<TallyQuery>, facts: &mut Facts) -> Result<()> {
+    let (accounts, starts): (Vec<&str>, Vec<Time>) =
+        queries.iter().map(|query| (&*query.scope, query.since)).unzip();
+    let found = sqlx::query!(
+        r#"SELECT wanted.account AS "account!", since AS "since!", model, era, input AS "input!", output AS "output!",
+                  cache_read AS "cache_read!", cache_write AS "cache_write!", queries AS "queries!", cost AS "cost!"
+           FROM unnest($1::text[], $2::timestamptz[]) AS wanted(account, since),
+                LATERAL (SELECT model, era, least(sum(input), 9e18)::bigint AS input,
+                                least(sum(output), 9e18)::bigint AS output,
+                                least(sum(cache_read), 9e18)::bigint AS cache_read,
+                                least(sum(cache_write), 9e18)::bigint AS cache_write,
+                                least(sum(queries), 9e18)::bigint AS queries,
+                                greatest(least(sum(cost), 9e18), -9e18)::bigint AS cost
+                         FROM usage_tallies WHERE account = wanted.account AND slot >= since
+                         GROUP BY model, era) sums"#,
+        &accounts as _,
+        &starts,
+    );
+    let found = found.fetch_all(connection).await?;
+    facts.usage.extend(queries.into_iter().map(|query| (query, Vec::new())));
+    for row in found {
+        let usage = Usage {
+            input: row.input,
+            output: row.output,
+            cache_read: row.cache_read,
+            cache_write: row.cache_write,
+            queries: row.queries,
+            cost: row.cost,
+        };
+        let query = TallyQuery { scope: row.account, since: row.since };
+        facts.usage.entry(query).or_default().push(((row.model, row.era), usage));
+    }
+    Ok(())
+}
+
+async fn successors(connection: &mut PgConnection, keys: Vec<Key>, facts: &mut Facts) -> Result<()> {
+    let (series, subjects): (Vec<&str>, Vec<&str>) =
+        keys.iter().map(|key| (&*key.series, &*key.subject)).unzip();
+    let found = sqlx::query_scalar!(
+        "SELECT (SELECT value FROM cells WHERE series = wanted.series AND subject > wanted.subject ORDER BY subject LIMIT 1)
+         FROM unnest($1::text[], $2::text[]) WITH ORDINALITY AS wanted(series, subject, place) ORDER BY place",
+        &series as _,
+        &subjects as _,
+    );
+    let found = found.fetch_all(connection).await?;
+    for (key, value) in keys.into_iter().zip(found) {
+        facts
+            .successors
+            .insert(key, value.as_deref().map(serde_json::from_str).transpose().map_err(unreadable)?);
     }
     Ok(())
 }

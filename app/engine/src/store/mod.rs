@@ -10,7 +10,7 @@ use sqlx::PgConnection;
 
 pub use self::calls::CallLog;
 pub use self::write::write;
-use crate::Result;
+use crate::{Error, Result};
 
 /// Opens a transaction that will hold the ledger's lock. A node that freezes in one loses it in a
 /// second, and the others go on.
@@ -42,6 +42,18 @@ pub async fn evaluate<T>(
             Ok(done) => return Ok(done),
             Err(needs) => needs,
         };
-        fetch::fetch(connection, needs, facts).await?;
+        fetch::fetch(connection, *needs, facts).await?;
     }
+}
+
+/// Runs `rules` and writes their effects, in a transaction that has locked the ledger at `position`.
+pub async fn apply<T>(
+    connection: &mut PgConnection,
+    position: Position,
+    now: Time,
+    rules: impl FnMut(&mut Ledger) -> T,
+) -> Result<T> {
+    let (result, effects) = evaluate(connection, &mut Facts::default(), now, rules).await?;
+    let written = write(connection, position.turn, &effects, &mut CallLog::default(), now).await?;
+    if written { Ok(result) } else { Err(Error::Overloaded) }
 }

@@ -23,7 +23,8 @@ pub async fn write(
     let tallies: Vec<_> = effects.tallies.iter().collect();
     let calls = log.rows(&effects.calls, now);
     let facts: Vec<&CallFacts> = calls.iter().map(|row| &row.record.facts).collect();
-    let keys = log.keys_to_stamp(&effects.calls);
+    let (keys, tenants) = (log.keys_to_stamp(&effects.calls), log.tenants_to_stamp(&effects.tenants_seen));
+    let (sums, lines): (Vec<_>, _) = (effects.usage_tallies.iter().collect(), &effects.usage_records);
 
     let statement = sqlx::query_file_scalar!(
         "src/store/write.sql",
@@ -57,10 +58,35 @@ pub async fn write(
         column(&facts, |call| call.verdict.as_str()) as _,
         column(&facts, |call| call.code.map(|code| code.as_str())) as _,
         column(&facts, |call| call.limit_id.as_ref().map(|id| id.as_str())) as _,
+        column(&tenants, |tenant| tenant.as_str()) as _,
+        column(&sums, |(tally, _)| tally.scope.as_str()) as _,
+        column(&sums, |(tally, _)| tally.slot) as _,
+        column(&sums, |(tally, _)| tally.item.0.as_str()) as _,
+        column(&sums, |(tally, _)| tally.item.1) as _,
+        column(&sums, |(_, usage)| usage.input) as _,
+        column(&sums, |(_, usage)| usage.output) as _,
+        column(&sums, |(_, usage)| usage.cache_read) as _,
+        column(&sums, |(_, usage)| usage.cache_write) as _,
+        column(&sums, |(_, usage)| usage.queries) as _,
+        column(&sums, |(_, usage)| usage.cost) as _,
+        column(lines, |line| line.charge.at) as _,
+        column(lines, |line| line.charge.era) as _,
+        column(lines, |line| line.charge.key_id) as _,
+        column(lines, |line| line.usage.input) as _,
+        column(lines, |line| line.usage.output) as _,
+        column(lines, |line| line.usage.cache_read) as _,
+        column(lines, |line| line.usage.cache_write) as _,
+        column(lines, |line| line.usage.queries) as _,
+        column(lines, |line| line.usage.cost) as _,
+        column(lines, |line| line.estimated) as _,
+        column(lines, |line| line.charge.agent.as_str()) as _,
+        column(lines, |line| line.charge.person.as_ref().map(|person| person.as_str())) as _,
+        column(lines, |line| line.charge.tenant.as_ref().map(|tenant| tenant.as_str())) as _,
+        column(lines, |line| line.charge.model.as_str()) as _,
     );
     let written = statement.fetch_optional(connection).await?.is_some();
     if written {
-        log.stamped(keys);
+        log.stamped(keys, tenants);
     }
     Ok(written)
 }

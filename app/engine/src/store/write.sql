@@ -28,5 +28,26 @@ WITH advanced AS (
                          $26::text[], $27::text[], $28::text[], $29::text[], $30::text[])
     WHERE EXISTS (SELECT FROM advanced)
     ON CONFLICT (at, id) DO UPDATE SET repeats = calls.repeats + excluded.repeats
+), tenants_stamped AS (
+    INSERT INTO tenants (id, last_seen_at)
+    SELECT id, $2 FROM unnest($31::text[]) AS id
+    WHERE EXISTS (SELECT FROM advanced)
+    ON CONFLICT (id) DO UPDATE SET last_seen_at = excluded.last_seen_at
+), usage_added AS (
+    INSERT INTO usage_tallies AS sums (account, slot, model, era, input, output, cache_read, cache_write, queries, cost)
+    SELECT * FROM unnest($32::text[], $33::timestamptz[], $34::text[], $35::bigint[], $36::bigint[], $37::bigint[],
+                         $38::bigint[], $39::bigint[], $40::bigint[], $41::bigint[])
+    WHERE EXISTS (SELECT FROM advanced)
+    ON CONFLICT (account, slot, model, era) DO UPDATE SET
+        input = sums.input + excluded.input, output = sums.output + excluded.output,
+        cache_read = sums.cache_read + excluded.cache_read, cache_write = sums.cache_write + excluded.cache_write,
+        queries = sums.queries + excluded.queries, cost = sums.cost + excluded.cost
+), usage_recorded AS (
+    INSERT INTO usage_records (turn, at, era, key_id, input, output, cache_read, cache_write, queries, cost, estimated,
+                               agent_id, person, tenant, model)
+    SELECT * FROM advanced,
+                  unnest($42::timestamptz[], $43::bigint[], $44::uuid[], $45::bigint[], $46::bigint[], $47::bigint[],
+                         $48::bigint[], $49::bigint[], $50::bigint[], $51::boolean[], $52::text[], $53::text[],
+                         $54::text[], $55::text[])
 )
 SELECT turn FROM advanced

@@ -1,7 +1,8 @@
 //! Postgres, with its batches, caches and two nodes, must give what the same rules give in memory.
 
+use capstan_engine::PolicyChange;
 use capstan_rules::memory::Memory;
-use capstan_rules::{Answer, Request, Verdict, decide};
+use capstan_rules::{Account, Answer, Per, Request, TenantId, UsageReport, Verdict, decide, tenant};
 use futures::future::join_all;
 use proptest::prelude::*;
 use proptest::strategy::ValueTree;
@@ -18,6 +19,11 @@ enum Step {
     Answer {
         approve: bool,
     },
+    Model(Value),
+    /// Settles the latest reservation, if it says so.
+    Report(Value, bool),
+    Reprice(i64),
+    Reset,
     SaveOrg(Value),
     SaveAgent(Value),
     Wait(i64),
@@ -50,14 +56,23 @@ fn any_step() -> impl Strategy<Value = Step> {
     let call = call.prop_map(|(tool, session, stage, call_id, hold)| {
         json!({ "tool": tool, "session_id": session, "stage": stage, "call_id": call_id, "hold": hold })
     });
-    let org = (any_limits(), pick(&["UTC", "UTC", "Asia/Kathmandu"])).prop_map(|(mut limits, zone)| {
-        limits["timezone"] = zone.into();
-        limits
-    });
+    let budget =
+        (pick(&["org", "agent"]), 5..60i64, pick(&["dollars", "tokens"]), pick(&["hour", "day", "month"]));
+    let org = (any_limits(), pick(&["UTC", "UTC", "Asia/Kathmandu"]), prop::collection::vec(budget, 0..3))
+        .prop_map(|(mut limits, zone, budgets)| {
+            limits["timezone"] = zone.into();
+            limits["budgets"] = budgets.into_iter().enumerate().map(|(id, (per, limit, unit, window))| {
+            json!({ "id": id.to_string(), "per": per, "limit": limit, "unit": unit, "window": window })
+        }).collect();
+            limits
+        });
     prop_oneof![
         12 => prop::collection::vec(call, 1..8).prop_map(Step::Ask),
         4 => prop::bool::weighted(0.8).prop_map(|approve| Step::Answer { approve }),
-        1 => org.prop_map(Step::SaveOrg),
+        5 => (0..9i64).prop_map(|tokens| Step::Model(json!({ "model": "m", "input_tokens": tokens }))),
+        4 => (0..9i64, any::<bool>()).prop_map(|(tokens, settles)| Step::Report(json!({ "model": "m", "output_tokens": tokens }), settles)),
+        1 => prop_oneof![pick(&[0, 500_000, 1_000_000]).prop_map(Step::Reprice), Just(Step::Reset)],
+        2 => org.prop_map(Step::SaveOrg),
         1 => any_limits().prop_map(Step::SaveAgent),
         3 => pick(&[1, 20, 61, 700, 3600, 40_000, 2_700_000]).prop_map(Step::Wait),
         2 => Just(Step::SwitchNode),
@@ -67,9 +82,10 @@ fn any_step() -> impl Strategy<Value = Step> {
 #[sqlx::test(migrator = "capstan_engine::MIGRATOR")]
 async fn postgres_decides_and_counts_as_memory_does(pool: PgPool) {
     let steps =
-        prop::collection::vec(any_step(), 900).new_tree(&mut TestRunner::deterministic()).unwrap().current();
+        prop::collection::vec(any_step(), 1200).new_tree(&mut TestRunner::deterministic()).unwrap().current();
     let cluster = Cluster::start(pool, json!({})).await;
     let (mut memory, mut node, mut held) = (Memory::default(), 0, Vec::new());
+    let mut reserved = Vec::new();
     let mut outcomes = std::collections::BTreeSet::new();
 
     for (number, step) in steps.into_iter().enumerate() {
@@ -77,6 +93,8 @@ async fn postgres_decides_and_counts_as_memory_does(pool: PgPool) {
         let agent = &policy.agents[&support()];
         if number % 5 == 0 {
             assert_eq!(cluster.meters().await, memory.meters(&policy, agent, now), "before step {number}");
+            let expected = memory.run(now, |ledger| tenant::meters(&policy, &TenantId::fallback(), ledger));
+            assert_eq!(cluster.nodes[node].tenant_meters(&[TenantId::fallback()]).await.unwrap(), [expected]);
         }
         match step {
             Step::Ask(calls) => {
@@ -99,6 +117,37 @@ async fn postgres_decides_and_counts_as_memory_does(pool: PgPool) {
                 let expected = memory.run(now, |ledger| decide::answer(&policy, id, &answer, ledger));
                 assert_eq!(cluster.answer(node, id, approve).await, expected, "step {number}");
             }
+            Step::Model(body) => {
+                let (request, reply) = (Request::read(&body).unwrap(), cluster.ask(node, body).await);
+                let expected = memory.run(now, |ledger| {
+                    decide::authorize(&policy, agent, &cluster.caller, &request, reply.id, ledger)
+                });
+                assert_eq!(reply, expected, "step {number}");
+                outcomes.insert((reply.code, false, false));
+                reserved.push(reply.id);
+            }
+            Step::Report(mut body, settles) => {
+                body["id"] = json!(reserved.pop_if(|_| settles));
+                let report = UsageReport::read(&body).unwrap();
+                let expected = memory
+                    .run(now, |ledger| decide::report(&policy, agent, &cluster.caller, &report, ledger));
+                assert_eq!(cluster.report(node, body).await, expected, "step {number}");
+            }
+            Step::Reprice(dollars) => {
+                cluster.set_price(dollars).await;
+                cluster.reprice().await;
+            }
+            Step::Reset => {
+                let Some(budget) = policy.org.budgets.iter().find(|budget| budget.per == Per::Org) else {
+                    continue;
+                };
+                let mut change = PolicyChange::begin(&cluster.pool).await.unwrap();
+                cluster.nodes[node].reset_budget(&mut change, budget, &Account::Org).await.unwrap();
+                memory.run(now, |ledger| {
+                    decide::reset::budget(&policy, budget, &Account::Org, change.version(), ledger)
+                });
+                change.commit().await.unwrap();
+            }
             Step::SaveOrg(limits) => cluster.save_org(limits).await,
             Step::SaveAgent(limits) => cluster.save_agent(limits).await,
             Step::Wait(seconds) => {
@@ -108,5 +157,5 @@ async fn postgres_decides_and_counts_as_memory_does(pool: PgPool) {
             Step::SwitchNode => node = 1 - node,
         }
     }
-    assert!(outcomes.len() >= 9, "the walk should reach most outcomes: {outcomes:?}");
+    assert!(outcomes.len() >= 11, "the walk should reach most outcomes: {outcomes:?}");
 }

@@ -18,6 +18,10 @@ pub fn cap(target: &str, limit: i64, window: &str, action: &str) -> Value {
     json!({ "id": format!("{target} {window} {action}"), "target": target, "limit": limit, "window": window, "action": action })
 }
 
+pub fn budget(per: &str, limit: i64, unit: &str, window: &str) -> Value {
+    json!({ "id": format!("{per} {unit} {window}"), "per": per, "limit": limit, "unit": unit, "window": window })
+}
+
 pub fn admin() -> Decider {
     Decider { email: "admin@example.com".parse().unwrap(), is_admin: true, owned_agents: Vec::new() }
 }
@@ -77,6 +81,40 @@ impl Cluster {
         let mut change = PolicyChange::begin(&self.pool).await.unwrap();
         change.save_agent_limits(&support(), &serde_json::from_value(document).unwrap()).await.unwrap();
         change.commit().await.unwrap();
+    }
+
+    pub async fn save_quotas(&self, body: Value) {
+        let quotas = self.nodes[0].policy().await.unwrap().quotas.merged(&body).unwrap();
+        let mut change = PolicyChange::begin(&self.pool).await.unwrap();
+        change.save_quotas(&quotas).await.unwrap();
+        change.commit().await.unwrap();
+    }
+
+    /// Dollars for a million tokens of the model `m`, in or out.
+    pub async fn set_price(&self, dollars: i64) {
+        let prices =
+            Prices::default().merged(&json!({ "m": { "input": dollars, "output": dollars } })).unwrap();
+        let mut change = PolicyChange::begin(&self.pool).await.unwrap();
+        change.save_prices(&prices).await.unwrap();
+        change.commit().await.unwrap();
+    }
+
+    pub async fn reprice(&self) {
+        let mut change = PolicyChange::begin(&self.pool).await.unwrap();
+        self.nodes[0].reprice(&mut change, &"m".parse().unwrap()).await.unwrap();
+        change.commit().await.unwrap();
+    }
+
+    pub async fn report(&self, node: usize, body: Value) -> Result<Receipt, Rejection> {
+        self.nodes[node % 2].report_usage(&self.caller, UsageReport::read(&body).unwrap()).await.unwrap()
+    }
+
+    pub async fn gate(&self, node: usize, id: &str, input: Value) -> GateReply {
+        self.nodes[node % 2]
+            .run_gates(&self.caller, id.parse().unwrap(), Vec::new(), input)
+            .await
+            .unwrap()
+            .unwrap()
     }
 
     pub fn wait(&self, seconds: i64) {

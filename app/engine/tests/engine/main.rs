@@ -4,5 +4,8 @@
 mod against_memory;
 mod cluster;
 mod exactness;
+mod gates;
 mod held_calls;
+mod outage;
 mod records;
+mod spending;

@@ -2,20 +2,27 @@
 
 mod answer;
 mod check;
+mod checks;
+pub mod gate;
+mod model_request;
+pub mod outage;
+mod quota_check;
+pub mod reset;
 mod tool_call;
 
 use uuid::Uuid;
 
 pub use self::answer::answer;
-pub(crate) use self::check::{Check, Checks};
+pub(crate) use self::check::{About, Check};
+pub(crate) use self::checks::Checks;
+pub(crate) use self::model_request::Reservation;
+pub use self::model_request::report;
+pub use self::quota_check::{check_quota, check_tenant_quota};
 pub(crate) use self::tool_call::Call;
 use crate::conversation::{self, Conversation};
 use crate::ledger::Ledger;
 use crate::tally::Traffic;
-use crate::{
-    Agent, Ask, CallRecord, Caller, Code, Decision, ModelRequest, Policy, Request, SessionId, TenantId,
-    Verdict,
-};
+use crate::{Agent, Ask, CallRecord, Caller, Code, Decision, Policy, Request, SessionId, TenantId, Verdict};
 
 /// Who is asking, and under which policy.
 #[derive(Clone, Copy)]
@@ -37,30 +44,16 @@ pub fn authorize(
     id: Uuid,
     ledger: &mut Ledger,
 ) -> Decision {
-    let decision = match agent.tenant_for(caller, request.tenant.as_ref()) {
-        Err(why) => Decision::refuse(id, Code::TenantMismatch, why),
-        Ok(tenant) => {
-            let asker = Asker {
-                id,
-                policy,
-                agent,
-                caller,
-                tenant: tenant.as_ref(),
-                session: request.session.as_ref(),
-            };
-            let decision = match &request.ask {
-                _ if agent.paused => paused(id),
-                _ if agent.require_person && caller.person.is_none() => Decision::refuse(
-                    id,
-                    Code::PersonRequired,
-                    "This agent's keys must name a person, and this one does not.",
-                ),
-                Ask::Tool(call) => tool_call::decide(&Call::new(asker, call), ledger),
-                Ask::Model(model) => model_request(&asker, model, ledger),
-            };
-            Decision { tenant, ..decision }
+    let decision = admit(agent, caller, request.tenant.as_ref(), id, |tenant| {
+        let asker = Asker { id, policy, agent, caller, tenant, session: request.session.as_ref() };
+        match &request.ask {
+            Ask::Tool(call) => tool_call::decide(&Call::new(asker, call), ledger),
+            Ask::Model(model) => model_request::decide(&asker, model, ledger),
         }
-    };
+    });
+    if let Some(tenant) = &decision.tenant {
+        ledger.saw_tenant(tenant);
+    }
     if let Some(session) = &request.session {
         Conversation::touch(ledger, conversation::key(&agent.id, session));
     }
@@ -72,15 +65,32 @@ pub fn authorize(
     decision
 }
 
-fn paused(id: Uuid) -> Decision {
-    Decision::refuse(id, Code::AgentPaused, "This agent is paused. Nothing runs until a person resumes it.")
-}
-
-fn model_request(asker: &Asker, request: &ModelRequest, ledger: &mut Ledger) -> Decision {
-    let checks = Checks::for_any_request(asker, ledger);
-    if let Some(refusal) = checks.refusal(asker.id, ledger.now) {
-        return refusal;
-    }
-    ledger.tally(Traffic::Models.scope(&asker.agent.id), request.model.to_string(), 1);
-    checks.take(asker.id, ledger)
+/// What the key and its agent's settings decide before any limit does.
+fn admit(
+    agent: &Agent,
+    caller: &Caller,
+    named: Option<&TenantId>,
+    id: Uuid,
+    by_limits: impl FnOnce(Option<&TenantId>) -> Decision,
+) -> Decision {
+    let tenant = match agent.tenant_for(caller, named) {
+        Ok(tenant) => tenant,
+        Err(why) => return Decision::refuse(id, Code::TenantMismatch, why),
+    };
+    let decision = if agent.paused {
+        Decision::refuse(
+            id,
+            Code::AgentPaused,
+            "This agent is paused. Nothing runs until a person resumes it.",
+        )
+    } else if agent.lacks_person(caller) {
+        Decision::refuse(
+            id,
+            Code::PersonRequired,
+            "This agent's keys must name a person, and this one does not.",
+        )
+    } else {
+        by_limits(tenant.as_ref())
+    };
+    Decision { tenant, ..decision }
 }

@@ -99,7 +99,7 @@ fn the_reply_names_the_limit_that_frees_last() {
     assert_eq!(refusal.limit_id.unwrap().as_str(), "stripe/* day block");
     assert_eq!(
         refusal.message,
-        "This agent may make 1 call to stripe/* a day, and has used them. Try again in 9 h 50 min."
+        "This agent may make 1 call to stripe/* a day, and has used that up. Try again in 9 h 50 min."
     );
     assert_eq!(world.meters().iter().map(|meter| meter.stopped).collect::<Vec<_>>(), [0, 1, 0]);
 }

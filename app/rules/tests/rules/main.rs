@@ -1,14 +1,20 @@
 //! The rules, on the in-memory store and a fake clock.
 #![allow(clippy::unwrap_used)]
 
+mod amounts;
+mod budgets;
 mod call_caps;
 mod documents;
 mod every_limit;
+mod gates;
 mod held_calls;
 mod lower_only;
 mod one_action;
+mod outage;
 mod rates;
+mod settling;
 mod targets;
+mod tenants;
 mod typed;
 mod who;
 mod windows;

@@ -23,6 +23,12 @@ pub fn cap(target: &str, limit: i64, window: &str, action: &str) -> Value {
     json!({ "id": format!("{target} {window} {action}"), "target": target, "limit": limit, "window": window, "action": action })
 }
 
+pub const DOLLAR: i64 = 1_000_000_000;
+
+pub fn budget(per: &str, limit: i64, unit: &str, window: &str) -> Value {
+    json!({ "id": format!("{per} {unit} {window}"), "per": per, "limit": limit, "unit": unit, "window": window })
+}
+
 pub fn with(mut object: Value, field: &str, value: impl serde::Serialize) -> Value {
     object[field] = json!(value);
     object
@@ -65,6 +71,10 @@ impl World {
 
     pub fn with_caps(caps: impl IntoIterator<Item = Value>) -> Self {
         Self::new(json!({ "call_caps": caps.into_iter().collect::<Vec<_>>() }))
+    }
+
+    pub fn with_budgets(budgets: impl IntoIterator<Item = Value>) -> Self {
+        Self::new(json!({ "budgets": budgets.into_iter().collect::<Vec<_>>() })).priced()
     }
 
     pub fn save_org(&mut self, body: Value) {
@@ -145,6 +155,60 @@ impl World {
 
     pub fn status(&self, id: Uuid) -> ApprovalStatus {
         self.memory.approval(id, self.now).unwrap().status
+    }
+
+    /// A model request of `some-model`, which costs a dollar for 1,000 tokens once [`World::priced`].
+    pub fn reserve(&mut self, tokens: i64) -> Decision {
+        self.ask(json!({ "model": "some-model", "input_tokens": tokens }))
+    }
+
+    pub fn priced(mut self) -> Self {
+        self.save_prices(json!({ "some-model": { "input": 1000, "output": 1000 } }));
+        self
+    }
+
+    pub fn save_prices(&mut self, body: Value) {
+        self.policy.version += 1;
+        self.policy.prices = self.policy.prices.merged(&body).unwrap();
+    }
+
+    pub fn reprice(&mut self, model: &str) {
+        self.policy.version += 1;
+        let price = self.policy.price_of(&model.parse().unwrap()).unwrap();
+        self.policy.recounts.reprice(model.parse().unwrap(), price, self.policy.version);
+    }
+
+    pub fn try_report(&mut self, body: Value) -> Result<Receipt, Rejection> {
+        let (report, agent) = (UsageReport::read(&body).unwrap(), &self.policy.agents[&self.caller.agent]);
+        self.memory.run(self.now, |ledger| decide::report(&self.policy, agent, &self.caller, &report, ledger))
+    }
+
+    pub fn report(&mut self, body: Value) -> Receipt {
+        self.try_report(body).unwrap()
+    }
+
+    pub fn spend(&mut self, tokens: i64) {
+        self.report(json!({ "model": "some-model", "input_tokens": tokens }));
+    }
+
+    pub fn settle(&mut self, id: Uuid, tokens: i64) -> Receipt {
+        self.report(json!({ "id": id, "input_tokens": tokens }))
+    }
+
+    /// The agent's count of each of the organization's budgets.
+    pub fn reset_budgets(&mut self) {
+        self.policy.version += 1;
+        let (policy, account) = (&self.policy, Account::Agent(self.caller.agent.clone()));
+        for budget in &policy.org.budgets {
+            self.memory.run(self.now, |ledger| {
+                decide::reset::budget(policy, budget, &account, policy.version, ledger)
+            });
+        }
+    }
+
+    pub fn save_quotas(&mut self, body: Value) {
+        self.policy.version += 1;
+        self.policy.quotas = self.policy.quotas.merged(&body).unwrap();
     }
 
     pub fn meters(&mut self) -> Vec<Meter> {

@@ -1,0 +1,111 @@
+//! Every limit that matches applies. An allowed request takes from all of them, a refused one from none.
+
+use uuid::Uuid;
+
+use super::{About, Asker, Check};
+use crate::ledger::Ledger;
+use crate::{
+    Agent, CallCap, CapWindow, Code, Decision, Dimension, HoldReason, LimitId, Meter, Policy, SessionId,
+    Time, Tool, Unit, rate, tenant,
+};
+
+#[derive(Default)]
+pub(crate) struct Checks<'a> {
+    checks: Vec<Check<'a>>,
+    uncounted: Vec<Meter>,
+}
+
+impl<'a> Checks<'a> {
+    pub fn for_any_request(asker: &Asker, ledger: &mut Ledger) -> Self {
+        let qps = asker.tenant.map(|id| tenant::check(asker.policy, id, Dimension::Qps, 1, ledger));
+        let checks = rate::agent_checks(asker.policy, asker.agent, ledger)
+            .chain(rate::key_check(asker.policy, asker.caller, ledger))
+            .chain(rate::person_check(asker.policy, asker.caller, ledger))
+            .chain(qps);
+        Self { checks: checks.collect(), uncounted: Vec::new() }
+    }
+
+    pub fn add(&mut self, checks: impl IntoIterator<Item = Check<'a>>) {
+        self.checks.extend(checks);
+    }
+
+    /// Adds the caps that match `tool`, but for those that counted the same action under `paid_as`.
+    pub fn add_caps(
+        &mut self,
+        policy: &'a Policy,
+        agent: &'a Agent,
+        (tool, paid_as): (&Tool, &[Tool]),
+        session: Option<&SessionId>,
+        ledger: &mut Ledger,
+    ) {
+        let unpaid =
+            |cap: &CallCap| cap.target.matches(tool) && !paid_as.iter().any(|name| cap.target.matches(name));
+        for (source, cap) in policy.caps(agent).filter(|(_, cap)| unpaid(cap)) {
+            let check = Check::cap(policy, agent, (source, cap), session, ledger);
+            let cannot_count = cap.window == CapWindow::Conversation && session.is_none();
+            if cannot_count && cap.require_session {
+                self.checks.push(Check { code: Code::SessionRequired, ..check });
+            } else if cannot_count && cap.limit > 0 {
+                // A limit of 0 needs no count, so it holds with or without a conversation.
+                self.uncounted.push(check.meter);
+            } else {
+                self.checks.push(check);
+            }
+        }
+    }
+
+    /// The refusal of the stopping limit that frees last.
+    pub fn refusal(&self, id: Uuid, now: Time) -> Option<Decision> {
+        let stops = |check: &&Check| {
+            check.code == Code::SessionRequired || (check.is_full() && check.code != Code::CallCapAsk)
+        };
+        let last = self
+            .checks
+            .iter()
+            .rev()
+            .filter(stops)
+            .max_by_key(|check| check.room_at().unwrap_or(Time::MAX_UTC));
+        last.map(|check| check.refusal(id, now))
+    }
+
+    /// The asking caps that are used up.
+    pub fn asks(&self) -> impl Iterator<Item = HoldReason> {
+        self.checks.iter().filter(|check| check.code == Code::CallCapAsk && check.is_full()).filter_map(
+            |check| {
+                let About::Cap(cap) = check.about else { return None };
+                Some(HoldReason {
+                    text: cap.sentence(),
+                    limit: Some(check.meter.clone()),
+                    approvers: cap.approvers.clone(),
+                })
+            },
+        )
+    }
+
+    pub fn uncounted(&self) -> &[Meter] {
+        &self.uncounted
+    }
+
+    /// Takes from every counter, and allows the request.
+    pub fn take(self, id: Uuid, ledger: &mut Ledger) -> Decision {
+        let mut uncounted: Vec<LimitId> = self.uncounted.into_iter().map(|meter| meter.id).collect();
+        uncounted.dedup();
+        let meters = self.checks.into_iter().map(|Check { meter, amount, count, .. }| {
+            if let Some(count) = count {
+                count.take(ledger, amount);
+            }
+            Meter { used: meter.used.saturating_add(amount).max(0), ..meter }
+        });
+        let capped = meters.filter(|meter| meter.limit != Check::UNCAPPED);
+        // Room in different units does not compare, so counts of requests come first.
+        let limit = capped.min_by_key(|meter| match meter.unit {
+            Unit::Calls | Unit::Requests | Unit::Queries => (0, meter.remaining()),
+            _ => (1, -meter.permille()),
+        });
+        let mut decision = Decision { limit, uncounted, ..Decision::allow(id) };
+        if !decision.uncounted.is_empty() {
+            decision.message += " It names no conversation, so caps per conversation could not count it.";
+        }
+        decision
+    }
+}

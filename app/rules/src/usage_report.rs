@@ -1,0 +1,74 @@
+//! What an agent says that a model request used.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::input;
+use crate::{CallId, Dollars, FieldError, ModelName, Subject, TenantId, Usage};
+
+#[derive(Clone, Debug)]
+pub struct UsageReport {
+    /// The decision's id, to settle its reservation, or one of the sender's own.
+    pub id: Option<CallId>,
+    /// The provider's id for the response.
+    pub response_id: Option<CallId>,
+    pub model: Option<ModelName>,
+    pub tenant: Option<TenantId>,
+    /// The key that a `quota` gate per key sums it under.
+    pub subject: Option<Subject>,
+    /// Only the tokens.
+    pub tokens: Usage,
+}
+
+impl UsageReport {
+    /// Reads the body of `POST /v1/usage`.
+    pub fn read(body: &Value) -> Result<Self, Vec<FieldError>> {
+        input::read(body, |fields| {
+            let (id, response_id) = (fields.optional("id"), fields.optional("response_id"));
+            let (model, tenant, subject) =
+                (fields.optional("model"), fields.optional("tenant_id"), fields.optional("subject"));
+            let [all_input, output, cache_read, cache_write] =
+                ["input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens"]
+                    .map(|name| fields.optional(name).unwrap_or(0));
+            if !fields.has("input_tokens") && !fields.has("output_tokens") {
+                fields.reject(
+                    "input_tokens",
+                    "REQUIRED",
+                    "Give input_tokens or output_tokens, even if they are 0.",
+                );
+            } else if cache_read + cache_write > all_input {
+                fields.reject(
+                    "input_tokens",
+                    "INVALID",
+                    "This includes the cached tokens, so it cannot be less than their sum.",
+                );
+            }
+            let tokens = Usage {
+                input: all_input - cache_read - cache_write,
+                output,
+                cache_read,
+                cache_write,
+                ..Usage::default()
+            };
+            Some(Self { id, response_id, model, tenant, subject, tokens })
+        })
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Receipt {
+    /// The same id or response was reported before, so this report added nothing.
+    pub duplicate: bool,
+    /// It replaced a reservation.
+    pub settled: bool,
+    pub tokens: i64,
+    /// Null if the model has no price. Once it has one, repricing gives this usage its cost.
+    pub dollars: Option<Dollars>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Rejection {
+    Invalid(FieldError),
+    TenantMismatch(String),
+}
