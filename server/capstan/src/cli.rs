@@ -3,6 +3,7 @@
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
+use capstan_rules::{Dollars, typed};
 use clap::builder::BoolishValueParser;
 use clap::{Args, Parser, Subcommand};
 
@@ -21,6 +22,27 @@ pub enum Cli {
     /// Make personal API tokens
     #[command(subcommand)]
     Token(Token),
+    /// Try tenant quotas on counts in memory and a fake clock, with no database
+    Quota(Smoke),
+}
+
+#[derive(Args)]
+pub struct Smoke {
+    /// Requests a second
+    #[arg(long, default_value = "3", value_parser = clap::value_parser!(i64).range(0..=10_000))]
+    pub qps: i64,
+
+    /// Tokens a month
+    #[arg(long, default_value = "1000", value_parser = typed::parse_count)]
+    pub tokens: i64,
+
+    /// Bytes of storage, or a size such as 10GiB
+    #[arg(long, default_value = "4096", value_parser = typed::parse_bytes)]
+    pub storage: i64,
+
+    /// Dollars for 1,000 tokens
+    #[arg(long, default_value = "0.5", value_parser = typed::parse_dollars)]
+    pub price: Dollars,
 }
 
 #[derive(Args)]

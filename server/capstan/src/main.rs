@@ -10,6 +10,7 @@ mod private_postgres;
 mod public_url;
 mod serve;
 mod site;
+mod smoke;
 
 use std::io::{IsTerminal, stderr};
 use std::process::ExitCode;
@@ -31,6 +32,7 @@ async fn main() -> ExitCode {
         Cli::People(People::Add { person, role }) => commands::add_person(&person, &role).await,
         Cli::People(People::Link(person)) => commands::link_person(&person).await,
         Cli::Token(Token::Create { person, name }) => commands::create_token(&person, &name).await,
+        Cli::Quota(options) => smoke::run(&options),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -8,4 +8,5 @@ mod private_postgres;
 mod program;
 mod serve;
 mod server;
+mod smoke;
 mod two_nodes;
