@@ -10,7 +10,7 @@ test("an admin prices a model seen in traffic, and reprices its usage", async ({
   await button(limitRow(page, "house-model"), "Set its price").click();
   await field(page, "Input").fill("$3.125");
   await field(page, "Output").fill("10");
-  await button(page, "Save").click();
+  await button(page.getByRole("dialog"), "Save").click();
   await expect(tableRow(page, "house-model")).toContainText("$3.125$10");
   await expect(card(page, "Models without a price")).toBeHidden();
 
@@ -51,7 +51,7 @@ test("a file of thousands is previewed, imported and searched", async ({ capstan
   await button(page, "Import prices").click();
   await expect(page.getByText("2,000 prices imported")).toBeVisible();
   await field(page, "Search models").fill("bulk-");
-  await expect(tableRow(page, "bulk-")).toHaveCount(50);
+  await expect(tableRow(page, "bulk-")).toHaveCount(25);
   await field(page, "Search models").fill("BULK-1999");
   await expect(tableRow(page, "bulk-")).toHaveText([/bulk-1999\$2\.50\$10/]);
 });

@@ -74,18 +74,32 @@ test("a tenant is added, reset and removed, whatever its id holds", async ({ cap
   await expect(page.getByText("No tenants yet")).toBeVisible();
 });
 
-test("the server searches every tenant, and what it finds is live", async ({ capstan, open }) => {
+test("the server searches 10,000 tenants, and what it finds is live", async ({ capstan, open }) => {
   await capstan.api("PUT", "/quotas", { default: { storage_bytes: 4096 } });
-  for (let n = 10; n < 40; n++) await capstan.api("PUT", `/tenants/t-${n}`, { name: `Customer ${n}` });
+  const store = (tenant_id: string) =>
+    capstan.v1("/quotas/check", { kind: "storage", amount: 1024, tenant_id });
+  const ids = Array.from({ length: 10_000 }, (_, n) => `t-${String(n).padStart(4, "0")}`);
+  while (ids.length) await Promise.all(ids.splice(0, 200).map(store));
   const page = await open("/tenants", "viewer");
-  await expect(tableRow(page, "Customer")).toHaveCount(25);
+  await expect(tableRow(page, "t-00")).toHaveCount(25);
   await expect(button(page, "Add a tenant")).toBeHidden();
   await page.getByRole("link", { name: "Next page" }).click();
-  await expect(tableRow(page, "Customer")).toHaveCount(5);
+  await expect(tableRow(page, "t-00").first()).toContainText("t-0025");
 
-  await field(page, "Search tenants").fill("customer 12");
-  await expect(tableRow(page, "Customer")).toHaveCount(1);
-  await expect(page).toHaveURL(/search=customer%2012/);
-  await capstan.v1("/quotas/check", { kind: "storage", amount: 1024, tenant_id: "t-12" });
-  await expect(tableRow(page, "Customer 12")).toContainText("1 KiB of 4 KiB");
+  await field(page, "Search tenants").fill("T-9876");
+  await expect(tableRow(page, "KiB")).toHaveText([/t-9876.*1 KiB of 4 KiB/]);
+  await expect(page).toHaveURL(/search=T-9876/);
+  await store("t-9876");
+  await expect(tableRow(page, "t-9876")).toContainText("2 KiB of 4 KiB");
+});
+
+test("adding a tenant that is already listed changes nothing", async ({ capstan, open, expectedErrors }) => {
+  expectedErrors.push(/412/);
+  await capstan.api("PUT", "/tenants/acme", { name: "Acme" });
+  const page = await open("/tenants", "admin");
+  await button(page, "Add a tenant").click();
+  await field(page, "Id").fill("acme");
+  await button(page, "Add tenant").click();
+  await expect(page.getByRole("alert")).toContainText("already a tenant with the id acme");
+  expect((await capstan.api("GET", "/tenants/acme")).name).toBe("Acme");
 });

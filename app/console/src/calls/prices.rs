@@ -28,7 +28,7 @@ pub struct PricePage {
 
 #[server(prefix = "/_console", endpoint = "read_prices", input = Json)]
 pub async fn read_prices(search: Option<String>, cursor: Option<String>) -> Reply<PricePage> {
-    const PAGE_SIZE: usize = 50;
+    const PAGE_SIZE: usize = 25;
     signed_in(|admin, actor| async move {
         let list = admin.prices(&actor).await?;
         let (search, cursor) = (search.unwrap_or_default().trim().to_lowercase(), cursor.unwrap_or_default());

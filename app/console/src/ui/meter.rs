@@ -47,7 +47,7 @@ fn Meter(
     // The bar is SVG because the content security policy allows no style attribute.
     view! {
         <div class="min-w-0">
-            <div class="mb-1.5 flex items-baseline justify-between gap-3">
+            <div class="mb-1.5 flex items-baseline justify-between gap-x-3 max-sm:flex-wrap">
                 <span class="whitespace-nowrap text-muted tabular-nums">
                     <b class=if large { "text-2xl tracking-tight text-ink" } else { "text-ink" }>
                         {move || gauge.with(|gauge| gauge.unit.show(gauge.used))}

@@ -142,6 +142,6 @@ pub fn GateEditor(editing: Editing) -> impl IntoView {
             }}
             {move || waits.get().then(|| view! { <Input value=draft.wait label="Longest wait" look=Look::Amount invalid=bad_wait /> })}
         </LimitForm>
-        <div class="mt-3 max-w-xl"><Trial document=editing.document gate /></div>
+        <div class="mt-3 border-t pt-3 *:max-w-xl"><Trial document=editing.document gate /></div>
     }
 }

@@ -30,14 +30,14 @@ pub fn Trial(document: Document, gate: Signal<Option<Gate>>) -> impl IntoView {
     };
     view! {
         <Form task on_submit=ask label="Trial">
-            <div class="flex items-center gap-2">
-                <Input value=sample label="Sample input" look=Look::Code placeholder=r#"Sample input: {"userId": "u-1"}"# />
+            <Hint>"Try a sample of the JSON that a workflow sends as “in”. Nothing is counted."</Hint>
+            <div class="-mt-2 flex items-center gap-2">
+                <Input value=sample label="Sample input" look=Look::Code placeholder=r#"{"userId": "u-1"}"# />
                 <FormActions task verb="Try it" kind=ButtonKind::Plain ready=Signal::derive(move || asked().is_some()) />
             </div>
-            <div class="-mt-2 flex flex-col gap-2">
+            <div class="-mt-2 flex flex-col gap-2 empty:hidden">
                 {move || input.get().err().map(|mistake| view! { <Hint>{mistake}</Hint> })}
                 {shown}
-                <Hint>"The JSON that a workflow sends as “in”. Trying counts nothing."</Hint>
             </div>
         </Form>
     }

@@ -42,9 +42,7 @@ pub fn QuotaRow(
     let gauge = Memo::new(move |_| gauge_of(meter.read().as_ref()?));
     let uncapped = move || {
         let used = dimension.unit().show(meter.get().filter(|meter| meter.limit.is_none())?.used.value());
-        Some(
-            view! { <p class="text-muted tabular-nums"><b class="text-ink">{used}</b>" used, with no limit"</p> },
-        )
+        Some(view! { <p class="text-muted tabular-nums"><b class="text-ink">{used}</b>" used"</p> })
     };
     let (editing, is_admin) = (RwSignal::new(false), Session::get().is_admin());
     let is_editing = Memo::new(move |_| editing.get());

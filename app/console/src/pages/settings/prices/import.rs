@@ -14,7 +14,7 @@ use crate::load::reloading;
 use crate::task::Task;
 use crate::ui::*;
 
-const CHANGES_SHOWN: usize = 5;
+const CHANGES_SHOWN: usize = 3;
 
 #[component]
 pub fn Import(reload: Trigger, #[prop(into)] on_close: Callback<()>) -> impl IntoView {
@@ -76,11 +76,11 @@ pub fn Import(reload: Trigger, #[prop(into)] on_close: Callback<()>) -> impl Int
     view! {
         <Dialog title="Import LiteLLM’s prices" on_close>
             <Form task on_submit=apply>
-                <Field label="Price file" hint="Usually model_prices_and_context_window.json. An import removes no model.">
+                <Field label="Price file" hint="Usually model_prices_and_context_window.json.">
                     <FileInput accept=".json" on_choose=choose_file />
                 </Field>
                 {move || Some(providers.get()).filter(|options| !options.is_empty()).map(|options| view! {
-                    <Checklist label="Providers" hint="With none ticked, all are imported." options chosen />
+                    <Checklist label="Providers" hint="With none ticked, all are imported. No model is removed." options chosen />
                 })}
                 <div role="status" aria-label="Preview" class="flex flex-col gap-3 empty:hidden">
                     {move || match preview.read().as_ref() {

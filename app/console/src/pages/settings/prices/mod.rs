@@ -98,7 +98,7 @@ fn page(data: Data<PricePage>) -> AnyView {
     view! {
         <SettingsPage tab="Prices">
             <Unpriced data go />
-            <Card title="Prices" about="Dollars for a million tokens." actions>
+            <Card title="Prices" about="Dollars for a million tokens. Any other model takes the fallback price, below." actions>
                 <CardRow>
                     <Hint>{origin}</Hint>
                     <Input value=search.text kind="search" look=Look::Search label="Search models" placeholder="Search models" />
