@@ -10,8 +10,11 @@ mod budget;
 mod credential;
 mod document;
 mod failure;
+mod first_run;
 mod form;
 mod gate;
+mod holdings;
+mod inbox;
 mod key;
 mod limits;
 mod link;
@@ -24,8 +27,10 @@ mod person;
 mod price;
 mod quota_status;
 mod quotas;
+mod search;
 mod session;
 mod settings;
+mod survey;
 mod tenant;
 mod token;
 
@@ -39,6 +44,7 @@ use sqlx::PgPool;
 pub use self::actor::Actor;
 pub use self::failure::problem_of;
 pub use self::session::Session;
+pub use self::survey::SURVEY_INTERVAL;
 
 type Result<T> = std::result::Result<T, Problem>;
 
@@ -50,6 +56,7 @@ struct Shared {
     public_url: String,
     hasher: password::Hasher,
     audience: live::Audience,
+    survey: survey::Latest,
 }
 
 impl Admin {
@@ -61,6 +68,7 @@ impl Admin {
             public_url,
             hasher: Default::default(),
             audience: Default::default(),
+            survey: Default::default(),
         }))
     }
 

@@ -16,6 +16,10 @@ pub struct Watch {
     pub agent: Option<String>,
     /// Send `agents` events.
     pub agents: bool,
+    /// Keep `agents` events to these agents: their ids, with commas between.
+    pub only: Option<String>,
+    /// Send `calls` events.
+    pub calls: bool,
     /// Send `org` events.
     pub org: bool,
     /// Send `gates` events for the agent in `agent`.
@@ -38,13 +42,17 @@ pub enum LiveEvent {
     Policy {
         version: i64,
     },
+    /// `revision` changes whenever anything is decided or reported, for any agent.
+    Calls {
+        revision: i64,
+    },
     /// One agent's meters, and its last 24 hours by the quarter hour.
     Agent {
         id: AgentId,
         effective: Vec<Meter>,
         traffic: Traffic,
     },
-    /// Every agent that the reader may see.
+    /// Every agent that the reader may see, or those of them in `only`.
     Agents(Vec<AgentPulse>),
     Org(Vec<OrgLimitUse>),
     /// Each of the watched agent's gates.

@@ -67,7 +67,7 @@ impl Memory {
     pub fn meters(&mut self, policy: &Policy, agent: &Agent, now: Time) -> Vec<Meter> {
         let mut meters = self.run(now, |ledger| meter::of_agent(policy, agent, ledger));
         if let Some(busiest) = Busiest::new(policy, agent, now) {
-            let series = busiest.series();
+            let series = Busiest::series(&agent.id);
             for (key, (cell, _)) in self.cells.iter().filter(|(key, _)| key.series == series) {
                 busiest.offer(&key.subject, cell, &mut meters);
             }

@@ -10,8 +10,8 @@ use crate::ledger::{self, Cell, CellValue, Ledger};
 use crate::tally::{TallyQuery, Traffic};
 use crate::window::Period;
 use crate::{
-    Account, Agent, Amount, Caller, CapWindow, LimitId, Policy, Time, Unit, Usage, budget, lower_only, rate,
-    word_enum,
+    Account, Agent, AgentId, Amount, Caller, CapWindow, LimitId, Policy, Time, Unit, Usage, budget,
+    lower_only, rate, word_enum,
 };
 
 word_enum!(LimitKind {
@@ -180,8 +180,8 @@ impl<'a> Busiest<'a> {
     }
 
     /// The series of the cells to offer.
-    pub fn series(&self) -> String {
-        conversation::series(&self.agent.id)
+    pub fn series(agent: &AgentId) -> String {
+        conversation::series(agent)
     }
 
     /// Cells kept for less long than this were last active before today.

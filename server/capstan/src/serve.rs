@@ -127,6 +127,9 @@ fn upkeep(admin: &Admin, database: &Database) -> Jobs {
         admin.clone(),
         |admin| async move { Ok(admin.tick().await?) },
     );
+    jobs.every(capstan_admin::SURVEY_INTERVAL, "survey", admin.clone(), |admin| async move {
+        Ok(admin.refresh_survey().await?)
+    });
     if let Some(postgres) = database.private.clone() {
         jobs.every(Duration::from_secs(1), "private Postgres", postgres, |postgres| async {
             spawn_blocking(move || postgres.restart_if_dead()).await?

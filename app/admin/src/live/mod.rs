@@ -2,6 +2,7 @@
 
 mod reading;
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -25,11 +26,19 @@ struct Tab {
     credential: Uuid,
     agent: Option<AgentId>,
     agents: bool,
+    only: Option<HashSet<AgentId>>,
+    calls: bool,
     org: bool,
     gates: bool,
     tenants: Option<Vec<TenantId>>,
     /// Holds only the latest of each event, so a slow reader costs no memory.
     latest: watch::Sender<Vec<LiveEvent>>,
+}
+
+impl Tab {
+    fn lists(&self, id: &AgentId) -> bool {
+        self.agents && self.only.as_ref().is_none_or(|only| only.contains(id))
+    }
 }
 
 #[derive(Default)]
@@ -62,6 +71,8 @@ impl Admin {
             credential,
             agent,
             agents: watch.agents,
+            only: watch.only.as_deref().map(watched_agents).transpose()?,
+            calls: watch.calls,
             org: watch.org,
             gates: watch.gates,
             tenants,
@@ -114,6 +125,11 @@ impl Admin {
             tokio::time::sleep(TICK.max(began.elapsed())).await;
         }
     }
+}
+
+fn watched_agents(ids: &str) -> Result<HashSet<AgentId>> {
+    let ids: std::result::Result<_, _> = ids.split_terminator(',').map(AgentId::parse).collect();
+    Ok(ids.map_err(|message| FieldError::new("only", "INVALID", message))?)
 }
 
 fn watched_tenants(actor: &Actor, ids: &str) -> Result<Vec<TenantId>> {

@@ -5,19 +5,19 @@ use std::sync::Arc;
 
 use capstan_contract::{AgentPulse, GateActivity, LiveEvent, TenantPulse, Traffic};
 use capstan_rules::{AgentId, Approval, Meter, Policy, TenantId, TenantMeter};
-use chrono::TimeDelta;
 use uuid::Uuid;
 
 use super::Tab;
-use crate::agent_list::{CHART_STEP, SPARKLINE_STEP, fullest};
+use crate::agent_list::CHART_STEP;
 use crate::failure::engine_failed;
 use crate::org_activity::Holders;
-use crate::{Actor, Admin, Result, agent};
+use crate::{Actor, Admin, Result};
 
 pub(super) struct Reading {
     /// By credential. Those that no longer hold are missing.
     actors: HashMap<Uuid, Actor>,
     policy: Arc<Policy>,
+    turn: i64,
     pending: Vec<Approval>,
     meters: HashMap<AgentId, Vec<Meter>>,
     charts: HashMap<AgentId, Traffic>,
@@ -36,41 +36,30 @@ impl Reading {
             tabs.iter()
                 .any(|tab| shows(tab) && actors.get(&tab.credential).is_some_and(|actor| actor.may_read(id)))
         };
-        let is_charted = |id: &AgentId| watched(id, &|tab| tab.agent.as_ref() == Some(id));
-
         let policy = admin.policy().await?;
-        let ids =
-            policy.agents.keys().filter(|id| is_charted(id) || watched(id, &|tab| tab.agents || tab.org));
-        let ids: Vec<_> = ids.map(AgentId::to_string).collect();
-        let (mut agents, mut meters) = (Vec::new(), Vec::new());
-        if !ids.is_empty() {
-            agents =
-                agent::load_many(&mut *admin.pool().acquire().await?, &Actor::operator(), Some(&ids)).await?;
-            meters = admin.meters(&agent::ids(&agents)).await?;
-        }
-        let holders = if tabs.iter().any(|tab| tab.org) {
-            admin.holders(&agents, &meters).await?
-        } else {
-            Holders::default()
+        let agents_in = |shows: &dyn Fn(&Tab, &AgentId) -> bool| -> Vec<_> {
+            policy.agents.keys().filter(|id| watched(id, &|tab| shows(tab, id))).cloned().collect()
         };
-        let ids = agent::ids(&agents);
-        let meters: HashMap<_, _> = ids.iter().cloned().zip(meters).collect();
+        let charted = agents_in(&|tab, id| tab.agent.as_ref() == Some(id));
+        let meters = charted.iter().cloned().zip(admin.meters(&charted).await?).collect();
+        let charts = charted.iter().cloned().zip(admin.traffic(&charted, CHART_STEP).await?).collect();
 
-        let charts = traffic_of(admin, &ids, is_charted, CHART_STEP).await?.collect();
-        let sparklines = traffic_of(admin, &ids, |id| watched(id, &|tab| tab.agents), SPARKLINE_STEP).await?;
-        let pulse =
-            |(id, traffic)| AgentPulse { fullest: meters.get(&id).and_then(|all| fullest(all)), id, traffic };
-        let pulses = sparklines.map(pulse).collect();
+        let mut listed = agents_in(&Tab::lists);
+        listed.sort();
+        let pulses = admin.pulses(&listed).await?;
+        let org_readers = tabs.iter().filter(|tab| tab.org).filter_map(|tab| actors.get(&tab.credential));
+        let holders = admin.holders_for(&org_readers.collect::<Vec<_>>()).await?;
+        let turn = admin.engine().turn().await.map_err(engine_failed)?;
         let pending = admin.engine().pending_approvals().await.map_err(engine_failed)?;
 
         let mut gates = HashMap::new();
-        for id in ids.iter().filter(|id| watched(id, &|tab| tab.gates && tab.agent.as_ref() == Some(id))) {
+        for id in agents_in(&|tab, id| tab.gates && tab.agent.as_ref() == Some(id)) {
             gates.insert(id.clone(), admin.gate_activity(&Actor::operator(), id.as_str()).await?);
         }
         let tenants: BTreeSet<_> = tabs.iter().flat_map(|tab| tab.tenants.iter().flatten()).collect();
         let tenants: Vec<_> = tenants.into_iter().cloned().collect();
         let tenants = tenants.iter().cloned().zip(admin.tenant_meters(&tenants).await?).collect();
-        Ok(Self { actors, policy, pending, meters, charts, pulses, holders, gates, tenants })
+        Ok(Self { actors, policy, turn, pending, meters, charts, pulses, holders, gates, tenants })
     }
 
     /// `None` if the tab's person may no longer see what it watches.
@@ -82,9 +71,11 @@ impl Reading {
             events.push(LiveEvent::Agent { effective, traffic: self.charts.get(&id)?.clone(), id });
         }
         if tab.agents {
-            events.push(LiveEvent::Agents(
-                self.pulses.iter().filter(|pulse| actor.may_read(&pulse.id)).cloned().collect(),
-            ));
+            let listed = self.pulses.iter().filter(|pulse| tab.lists(&pulse.id) && actor.may_read(&pulse.id));
+            events.push(LiveEvent::Agents(listed.cloned().collect()));
+        }
+        if tab.calls {
+            events.push(LiveEvent::Calls { revision: self.turn });
         }
         if tab.org {
             events.push(LiveEvent::Org(self.holders.fullest_for(actor)));
@@ -109,15 +100,4 @@ impl Reading {
             visible.fold((0, 0), |(count, ids), approval| (count + 1, ids ^ approval.id.as_u128()));
         LiveEvent::Inbox { waiting, revision: format!("{ids:x}") }
     }
-}
-
-async fn traffic_of(
-    admin: &Admin,
-    ids: &[AgentId],
-    wanted: impl Fn(&AgentId) -> bool,
-    step: TimeDelta,
-) -> Result<impl Iterator<Item = (AgentId, Traffic)>> {
-    let ids: Vec<_> = ids.iter().filter(|id| wanted(id)).cloned().collect();
-    let traffic = admin.traffic(&ids, step).await?;
-    Ok(ids.into_iter().zip(traffic))
 }
