@@ -5,7 +5,9 @@ mod approval;
 mod audit;
 mod authorize;
 mod budget;
+mod first_run;
 mod gate;
+mod holdings;
 mod key;
 mod limits;
 mod live;
@@ -14,10 +16,12 @@ mod person;
 mod price;
 mod problem;
 mod quota_status;
+mod report;
+mod search;
 mod settings;
 mod tenant;
 
 pub use self::{
-    agent::*, approval::*, audit::*, authorize::*, budget::*, gate::*, key::*, limits::*, live::*, page::*,
-    person::*, price::*, problem::*, quota_status::*, settings::*, tenant::*,
+    agent::*, approval::*, audit::*, authorize::*, budget::*, first_run::*, gate::*, holdings::*, key::*, limits::*, live::*, page::*,
+    person::*, price::*, problem::*, quota_status::*, report::*, search::*, settings::*, tenant::*,
 };

@@ -1,7 +1,7 @@
 //! The inbox, and a person's answer.
 
 use capstan_rules::{
-    AgentId, Answer, Approval, ApprovalStatus, Decider, Time, Unanswerable, Verdict, decide,
+    AgentId, Answer, Approval, ApprovalStatus, Decider, Time, Unanswerable, Verdict, decide, json,
 };
 use serde_json::Value;
 use sqlx::{PgConnection, PgTransaction};
@@ -149,8 +149,9 @@ struct Row {
 impl Row {
     fn into_held_call(self, now: Time) -> Result<HeldCall> {
         let approval: Approval = serde_json::from_str(&self.state).map_err(unreadable)?;
+        // An embedding program can hold arguments that do not parse back. They must not hide the rest.
         let arguments =
-            self.arguments.as_deref().map(serde_json::from_str).transpose().map_err(unreadable)?;
+            self.arguments.map(|text| json::parse(text.as_bytes()).unwrap_or(Value::String(text)));
         Ok(HeldCall { approval: approval.as_of(now), arguments: arguments.unwrap_or_default() })
     }
 }

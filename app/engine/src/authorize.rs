@@ -8,6 +8,7 @@ use capstan_rules::{Agent, Ask, Caller, Decision, Policy, Request, Verdict, deci
 use tokio::time::{Instant, timeout};
 use uuid::Uuid;
 
+use crate::places::Claim;
 use crate::snapshot::Snapshot;
 use crate::tenants::announce_exceeded;
 use crate::writer::PATIENCE;
@@ -43,7 +44,12 @@ impl Engine {
             let decision = self.decide(caller, request.clone()).await?;
             let held = decision.approval.as_ref().filter(|_| decision.decision == Verdict::Ask);
             let Some(approval) = held.map(|approval| approval.id) else { return Ok(decision) };
-            if !self.node.waiters.until_answered(approval, deadline).await {
+            if !self
+                .node
+                .waiters
+                .until_answered(Claim::new(Some(&caller.agent), request.bytes()), approval, deadline)
+                .await
+            {
                 return Ok(decision);
             }
             // Naming the approval keeps a second waiter on the same call from starting another.
@@ -55,7 +61,7 @@ impl Engine {
 
     async fn decide(&self, caller: &Caller, request: Arc<Request>) -> Result<Decision> {
         let (id, asked) = (Uuid::now_v7(), request.clone());
-        let decided = self.for_caller(caller, move |policy, agent, caller, ledger| {
+        let decided = self.for_caller(caller, request.bytes(), move |policy, agent, caller, ledger| {
             decide::authorize(policy, agent, caller, &asked, id, ledger)
         });
         let decision = self.or_in_outage(decided.await, |snapshot, now| {
@@ -69,12 +75,14 @@ impl Engine {
     pub(crate) async fn for_caller<T: Send + 'static>(
         &self,
         caller: &Caller,
+        bytes: usize,
         rules: impl Fn(&Policy, &Agent, &Caller, &mut Ledger) -> T + Send + 'static,
     ) -> Result<T> {
         let caller = caller.clone();
-        let submitted = self.node.queue.submit(Some(caller.agent.clone()), move |snapshot, ledger| {
-            Ok(rules(&snapshot.policy, snapshot.agent_of(&caller, ledger.now)?, &caller, ledger))
-        });
+        let submitted =
+            self.node.queue.submit(Claim::new(Some(&caller.agent), bytes), move |snapshot, ledger| {
+                Ok(rules(&snapshot.policy, snapshot.agent_of(&caller, ledger.now)?, &caller, ledger))
+            });
         submitted.await
     }
 }

@@ -21,8 +21,8 @@ impl Error {
     /// Whether the database is gone, as against busy or refusing a statement. Only then may a limit fail
     /// open: otherwise a flood could switch limits off.
     pub(crate) fn is_outage(&self) -> bool {
-        // SQLSTATEs: connection, resources, shutdown, system, not accepting, read-only, no such database.
-        const GONE: [&str; 7] = ["08", "53", "57P", "58", "55000", "25006", "3D000"];
+        // SQLSTATEs: connection, disk full, shutdown, system, not accepting, read-only, no such database.
+        const GONE: [&str; 7] = ["08", "53100", "57P", "58", "55000", "25006", "3D000"];
         match self {
             Self::Unavailable => true,
             Self::Store(error) => match &**error {

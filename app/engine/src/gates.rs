@@ -11,6 +11,7 @@ use futures::TryStreamExt;
 use serde_json::Value;
 
 use crate::error::unreadable;
+use crate::places::Claim;
 use crate::{Engine, Result};
 
 const BUSIEST_KEYS: usize = 5;
@@ -29,9 +30,10 @@ impl Engine {
         let last = rest.last().unwrap_or(&first).clone();
         let (mut chain, input): (Arc<[LimitId]>, _) =
             ([first].into_iter().chain(rest).collect(), Arc::new(input));
-        let began = self.now();
+        // A parsed value takes several times the memory of its text.
+        let (began, bytes) = (self.now(), input.to_string().len() * 4);
         loop {
-            let (ran, degraded) = self.run_chain(caller, chain.clone(), input.clone()).await?;
+            let (ran, degraded) = self.run_chain(caller, chain.clone(), input.clone(), bytes).await?;
             let denial = match ran {
                 Err(unknown) => return Ok(Err(unknown)),
                 Ok(None) => {
@@ -47,7 +49,12 @@ impl Engine {
             chain = chain.iter().skip(denial.index).cloned().collect();
             let soon = denial.reopens.filter(|(at, most)| *at - began <= TimeDelta::seconds(*most));
             let waited = match soon {
-                Some((at, _)) => self.node.waiters.wait(self.node.clock.sleep_until(at)).await,
+                Some((at, _)) => {
+                    self.node
+                        .waiters
+                        .wait(Claim::new(Some(&caller.agent), bytes), self.node.clock.sleep_until(at))
+                        .await
+                }
                 None => None,
             };
             if waited.is_none() {
@@ -63,9 +70,10 @@ impl Engine {
         caller: &Caller,
         chain: Arc<[LimitId]>,
         input: Arc<Value>,
+        bytes: usize,
     ) -> Result<(Result<Option<Denial>, UnknownGate>, bool)> {
         let (gates, value) = (chain.clone(), input.clone());
-        let ran = self.for_caller(caller, move |_, agent, caller, ledger| {
+        let ran = self.for_caller(caller, bytes, move |_, agent, caller, ledger| {
             (gate::run(agent, caller, &gates, &value, ledger), false)
         });
         self.or_in_outage(ran.await, |snapshot, now| {

@@ -10,6 +10,7 @@ mod error;
 mod gates;
 mod meters;
 mod outage;
+mod places;
 mod policy_change;
 pub mod policy_engine;
 mod queue;

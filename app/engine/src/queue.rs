@@ -2,24 +2,19 @@
 
 use std::collections::VecDeque;
 
-use capstan_rules::AgentId;
 use capstan_rules::ledger::Ledger;
-use foldhash::HashMap;
 use parking_lot::Mutex;
 use tokio::sync::{Notify, oneshot};
 
+use crate::places::{Claim, Places, Seat};
 use crate::snapshot::Snapshot;
 use crate::{Error, Result};
 
+/// In places, so that a batch of large requests is a short one.
 const MAX_BATCH: usize = 512;
-/// Well under the whole, so that one agent's flood leaves room for the others.
-const MAX_WAITING_PER_AGENT: usize = 2048;
-const MAX_WAITING: usize = 16_384;
 
 /// Some rules to run, and somewhere to send what they give.
 pub(crate) trait Job: Send {
-    /// Whose share of the queue it takes. A program that embeds the engine has one too.
-    fn agent(&self) -> &Option<AgentId>;
     fn is_abandoned(&self) -> bool;
     /// May run several times. The last run is the one that was committed.
     fn run(&mut self, snapshot: &Snapshot, ledger: &mut Ledger);
@@ -27,17 +22,12 @@ pub(crate) trait Job: Send {
 }
 
 struct Submitted<F, T> {
-    agent: Option<AgentId>,
     rules: F,
     outcome: Result<T>,
     reply: oneshot::Sender<Result<T>>,
 }
 
 impl<T: Send, F: Fn(&Snapshot, &mut Ledger) -> Result<T> + Send> Job for Submitted<F, T> {
-    fn agent(&self) -> &Option<AgentId> {
-        &self.agent
-    }
-
     fn is_abandoned(&self) -> bool {
         self.reply.is_closed()
     }
@@ -56,12 +46,12 @@ impl<T: Send, F: Fn(&Snapshot, &mut Ledger) -> Result<T> + Send> Job for Submitt
 pub(crate) struct Queue {
     waiting: Mutex<Waiting>,
     arrived: Notify,
+    places: Places,
 }
 
 #[derive(Default)]
 struct Waiting {
-    jobs: VecDeque<Box<dyn Job>>,
-    per_agent: HashMap<Option<AgentId>, usize>,
+    jobs: VecDeque<(Seat, Box<dyn Job>)>,
     closed: bool,
 }
 
@@ -69,27 +59,19 @@ impl Queue {
     /// Runs `rules` in the next batch, and gives their result once its effects are committed.
     pub async fn submit<T: Send + 'static>(
         &self,
-        agent: Option<AgentId>,
+        claim: Claim,
         rules: impl Fn(&Snapshot, &mut Ledger) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let (reply, outcome) = oneshot::channel();
-        self.push(Box::new(Submitted { agent, rules, outcome: Err(Error::Unavailable), reply }))?;
+        let seat = self.places.take(claim).ok_or(Error::Overloaded)?;
+        let job = Box::new(Submitted { rules, outcome: Err(Error::Unavailable), reply });
+        if let Waiting { jobs, closed: false } = &mut *self.waiting.lock() {
+            jobs.push_back((seat, job));
+            self.arrived.notify_one();
+        } else {
+            return Err(Error::Overloaded);
+        }
         outcome.await.unwrap_or(Err(Error::Overloaded))
-    }
-
-    fn push(&self, job: Box<dyn Job>) -> Result<()> {
-        let Waiting { jobs, per_agent, closed } = &mut *self.waiting.lock();
-        if *closed {
-            return Err(Error::Overloaded);
-        }
-        let of_agent = per_agent.entry(job.agent().clone()).or_default();
-        if *of_agent >= MAX_WAITING_PER_AGENT || jobs.len() >= MAX_WAITING {
-            return Err(Error::Overloaded);
-        }
-        *of_agent += 1;
-        jobs.push_back(job);
-        self.arrived.notify_one();
-        Ok(())
     }
 
     /// All that are waiting, up to a batch, in order of arrival. There is no timer: a lone request goes alone.
@@ -106,14 +88,11 @@ impl Queue {
     }
 
     pub fn take(&self, most: usize) -> Vec<Box<dyn Job>> {
-        let Waiting { jobs, per_agent, .. } = &mut *self.waiting.lock();
-        let mut batch: Vec<_> = jobs.drain(..most.min(jobs.len())).collect();
-        for job in &batch {
-            if let Some(of_agent) = per_agent.get_mut(job.agent()) {
-                *of_agent -= 1;
-            }
+        let (mut waiting, mut batch, mut places) = (self.waiting.lock(), Vec::new(), 0);
+        while let Some((seat, job)) = (places < most).then(|| waiting.jobs.pop_front()).flatten() {
+            places += seat.claim.places;
+            batch.extend((!job.is_abandoned()).then_some(job));
         }
-        batch.retain(|job| !job.is_abandoned());
         batch
     }
 

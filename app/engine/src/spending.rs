@@ -29,7 +29,7 @@ impl Engine {
         caller: &Caller,
         report: UsageReport,
     ) -> Result<Result<Receipt, Rejection>> {
-        self.for_caller(caller, move |policy, agent, caller, ledger| {
+        self.for_caller(caller, 0, move |policy, agent, caller, ledger| {
             decide::report(policy, agent, caller, &report, ledger)
         })
         .await

@@ -5,6 +5,7 @@ use capstan_rules::ledger::Ledger;
 use capstan_rules::{Caller, Code, Decision, Dimension, QuotaCheck, TenantId, TenantMeter, tenant};
 use uuid::Uuid;
 
+use crate::places::Claim;
 use crate::snapshot::Snapshot;
 use crate::{Engine, PolicyChange, Result};
 
@@ -21,8 +22,8 @@ impl Engine {
     }
 
     async fn use_quota(&self, caller: Option<Caller>, check: QuotaCheck) -> Result<Decision> {
-        let (id, agent, asked) =
-            (Uuid::now_v7(), caller.as_ref().map(|caller| caller.agent.clone()), check.clone());
+        let (id, claim, asked) =
+            (Uuid::now_v7(), Claim::new(caller.as_ref().map(|caller| &caller.agent), 0), check.clone());
         let rules = move |snapshot: &Snapshot, ledger: &mut Ledger| {
             Ok(match &caller {
                 Some(caller) => decide::check_quota(
@@ -39,7 +40,7 @@ impl Engine {
                 }
             })
         };
-        let decided = self.node.queue.submit(agent, rules.clone()).await;
+        let decided = self.node.queue.submit(claim, rules.clone()).await;
         let decision = self.or_in_outage(decided, |snapshot, now| {
             outage::check_quota(&snapshot.policy, &check, now, |ledger| rules(snapshot, ledger))
         });

@@ -6,46 +6,37 @@ use std::time::Duration;
 use foldhash::HashMap;
 use parking_lot::Mutex;
 use sqlx::PgPool;
-use tokio::sync::{Semaphore, watch};
+use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout_at};
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
 use crate::Clock;
+use crate::places::{Claim, Places};
 
 const POLL_EVERY: Duration = Duration::from_millis(100);
-/// Past this, a held call or a gate is answered at once, as if it had not asked to wait.
-const MAX_WAITERS: usize = 10_000;
 
+#[derive(Default)]
 pub(crate) struct Waiters {
     answered: Mutex<HashMap<Uuid, watch::Sender<()>>>,
-    places: Semaphore,
+    /// With none free, a held call or a gate is answered at once, as if it had not asked to wait.
+    places: Places,
     closed: CancellationToken,
-}
-
-impl Default for Waiters {
-    fn default() -> Self {
-        Self {
-            answered: Mutex::default(),
-            places: Semaphore::new(MAX_WAITERS),
-            closed: CancellationToken::new(),
-        }
-    }
 }
 
 impl Waiters {
     /// True once the approval is no longer pending; false if the wait ends first.
-    pub async fn until_answered(&self, approval: Uuid, deadline: Instant) -> bool {
+    pub async fn until_answered(&self, claim: Claim, approval: Uuid, deadline: Instant) -> bool {
         if Instant::now() >= deadline {
             return false;
         }
         let mut answered = self.answered.lock().entry(approval).or_default().subscribe();
-        matches!(self.wait(timeout_at(deadline, answered.changed())).await, Some(Ok(Ok(()))))
+        matches!(self.wait(claim, timeout_at(deadline, answered.changed())).await, Some(Ok(Ok(()))))
     }
 
     /// `None` if there is no place to wait, or the node is stopping.
-    pub async fn wait<T>(&self, until: impl Future<Output = T>) -> Option<T> {
-        let _place = self.places.try_acquire().ok()?;
+    pub async fn wait<T>(&self, claim: Claim, until: impl Future<Output = T>) -> Option<T> {
+        let _seat = self.places.take(claim)?;
         self.closed.run_until_cancelled(until).await
     }
 

@@ -7,8 +7,10 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use capstan_rules::ledger::Facts;
+use sqlx::postgres::PgConnectOptions;
 use sqlx::{Connection, Executor, PgConnection};
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
+use tokio_util::task::AbortOnDropHandle;
 
 use crate::queue::Job;
 use crate::snapshot::Snapshot;
@@ -17,10 +19,11 @@ use crate::{Error, Node, Result};
 
 /// Leaves time to answer every request within two seconds.
 pub(crate) const PATIENCE: Duration = Duration::from_millis(1700);
+const PROBE_AFTER: Duration = Duration::from_millis(600);
 const CHECK_AFTER_IDLE: Duration = Duration::from_millis(250);
 const MAX_REMEMBERED_CELLS: usize = 50_000;
 
-/// A database that is only busy says so before `PATIENCE` ends, which tells it from one that is gone.
+/// A statement that the writer has given up on must not go on holding its place.
 /// The tables start tiny and grow fast, so a plan must not depend on their size.
 const SESSION_SETTINGS: &str = "SET default_transaction_isolation = 'read committed';
     SET statement_timeout = '1400ms'; SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off;
@@ -56,8 +59,12 @@ impl<'a> Writer<'a> {
     pub async fn run(mut self) {
         loop {
             let mut batch = self.node.queue.next_batch().await;
-            let committed =
-                timeout(PATIENCE, self.commit(&mut batch)).await.unwrap_or(Err(Error::Unavailable));
+            let watch = AbortOnDropHandle::new(tokio::spawn(why_so_slow(self.node.pool.connect_options())));
+            let committed = tokio::select! {
+                biased;
+                committed = self.commit(&mut batch) => committed,
+                why = watch => Err(why.unwrap_or(Error::Overloaded)),
+            };
             match &committed {
                 Ok(()) => self.node.contact.made(self.node.clock.now()),
                 // The commit may have happened, so the batch is not tried again.
@@ -86,6 +93,22 @@ impl<'a> Writer<'a> {
         session.commit(self.node, batch).await?;
         (self.session, self.last_commit) = (Some(session), Instant::now());
         Ok(())
+    }
+}
+
+/// Ends a batch that takes too long. It is an outage only if a connection of its own gets no answer
+/// either; a node that is merely slow must not let limits fail open.
+async fn why_so_slow(options: Arc<PgConnectOptions>) -> Error {
+    let began = Instant::now();
+    sleep(PROBE_AFTER).await;
+    let probe = timeout(PATIENCE - PROBE_AFTER, PgConnection::connect_with(&options)).await;
+    match probe.map(|connected| connected.map_err(Error::from)) {
+        Err(_) => Error::Unavailable,
+        Ok(Err(error)) if error.is_outage() => error,
+        Ok(_) => {
+            sleep(PATIENCE.saturating_sub(began.elapsed())).await;
+            Error::Overloaded
+        }
     }
 }
 

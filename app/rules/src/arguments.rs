@@ -1,24 +1,28 @@
 //! A call's arguments, compared as JSON values: in any key order, with numbers exact.
 
+use std::sync::Arc;
+
 use serde_json::Value;
 
 #[derive(Clone, Debug)]
 pub struct Arguments {
-    value: Value,
+    /// Kept as text, which takes a fraction of a parsed value's memory while a call waits.
+    json: Arc<str>,
     digest: blake3::Hash,
 }
 
 impl Arguments {
     /// No arguments, `null` and `{}` are the same.
-    pub fn new(value: Value) -> Self {
-        let value = if value.is_null() { Value::Object(Default::default()) } else { value };
+    pub fn new(value: &Value) -> Self {
+        let none = Value::Object(Default::default());
+        let value = if value.is_null() { &none } else { value };
         let mut hasher = blake3::Hasher::new();
-        hash_value(&value, &mut hasher);
-        Self { value, digest: hasher.finalize() }
+        hash_value(value, &mut hasher);
+        Self { json: value.to_string().into(), digest: hasher.finalize() }
     }
 
-    pub fn value(&self) -> &Value {
-        &self.value
+    pub fn json(&self) -> &Arc<str> {
+        &self.json
     }
 
     pub(crate) fn digest(&self) -> &[u8] {
@@ -28,7 +32,7 @@ impl Arguments {
 
 impl Default for Arguments {
     fn default() -> Self {
-        Self::new(Value::Null)
+        Self::new(&Value::Null)
     }
 }
 

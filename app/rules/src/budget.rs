@@ -71,11 +71,6 @@ impl Budget {
         format!("{} {}", Unit::from(self.unit).phrase(self.limit.value()), self.window.phrase())
     }
 
-    /// "At most $250 a month for each agent"
-    pub fn sentence(&self) -> String {
-        format!("At most {} for {}", self.allowance(), self.per.phrase())
-    }
-
     /// What it counts, which leaves out its id and size.
     pub(crate) fn counter_name(&self) -> String {
         format!("budget {} {} {}", self.per.as_str(), self.unit.as_str(), self.window.as_str())

@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::Time;
 use crate::ledger::{Key, Ledger};
-use crate::window::Span;
+use crate::tally::SLOT;
+use crate::window::{self, Span};
 
 /// The length of a window that never ends, in milliseconds: to the year 9000.
 const ENDLESS: i64 = 221_845_392_000_000;
@@ -77,7 +78,9 @@ impl Count {
         let empty = Counter { seeded_at: seed.policy_version, reset_at, ..Counter::default() };
         let mut count = Self::rolled(key, empty, shape, ledger.now);
         if ledger.knows(&count.key) {
-            let since = |millis| (seed.recorded)(ledger, at(millis), reset_at);
+            // A window may begin within a tally's quarter hour. A count taken again errs by holding too much.
+            let step = if stored.is_some() { SLOT } else { TimeDelta::milliseconds(1) };
+            let since = |millis| (seed.recorded)(ledger, window::floor(at(millis), step), reset_at);
             count.counter.current = since(count.counter.start);
             if count.slides {
                 count.counter.previous =
@@ -159,7 +162,10 @@ impl Count {
             age if self.slides && age <= self.length => &mut self.counter.previous,
             _ => return,
         };
-        *slot = slot.saturating_add(change).max(0);
+        // A count that has saturated no longer knows how much it holds, so it gives nothing back.
+        if *slot < i64::MAX {
+            *slot = slot.saturating_add(change).max(0);
+        }
         self.save(ledger);
     }
 

@@ -19,6 +19,8 @@ pub(crate) struct Credit {
     /// The names that the action has gone by. Every cap that matches one has counted it.
     pub paid_as: Vec<Tool>,
     pub approved_by: Vec<Approver>,
+    /// The policy version when it first paid. A cap added since then has not passed it.
+    pub paid_at: i64,
     passed: Stage,
     until: Time,
 }
@@ -50,11 +52,18 @@ pub(crate) fn pass(ledger: &mut Ledger, call: &Call, spent: Option<Credit>, appr
     }
     credits.retain(|credit| now < credit.until);
     if call.asked.stage != Stage::Run {
+        let paid_at = spent.as_ref().map_or(call.policy.version, |spent| spent.paid_at);
         let mut paid_as = spent.unwrap_or_default().paid_as;
         if !paid_as.contains(&call.asked.tool) {
             paid_as.push(call.asked.tool.clone());
         }
-        credits.push(Credit { paid_as, approved_by, passed: call.asked.stage, until: now + LIFETIME });
+        credits.push(Credit {
+            paid_as,
+            approved_by,
+            paid_at,
+            passed: call.asked.stage,
+            until: now + LIFETIME,
+        });
     }
     credits.drain(..credits.len().saturating_sub(MAX_CREDITS));
     ledger.put(key, Credits(credits), now + LIFETIME);

@@ -5,8 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::input::{At, Fields, Input};
-use crate::words::counted;
-use crate::{LimitId, MAX_WAIT_SECONDS, Seconds, Subject, Unit, reported, word_enum};
+use crate::{LimitId, MAX_WAIT_SECONDS, Seconds, Subject, reported, word_enum};
 
 pub const DEFAULT_MAX_WAIT_SECONDS: i64 = 30;
 
@@ -56,20 +55,6 @@ impl Gate {
         !matches!(self.rule, GateRule::Quota { scope: GateScope::Agent, .. })
     }
 
-    /// "At most 30 runs a minute for each $in.in.userId"
-    pub fn sentence(&self) -> String {
-        let size = match self.rule {
-            GateRule::Ratelimit { limit, .. } => counted(limit, "run"),
-            GateRule::Quota { budget_tokens, .. } => Unit::Tokens.phrase(budget_tokens),
-        };
-        let each = if self.is_per_key() && is_reference(&self.key_expr) {
-            format!(" for each {}", self.key_expr)
-        } else {
-            String::new()
-        };
-        format!("At most {size} {}{each}", Seconds(self.window()).phrase())
-    }
-
     /// The bucket for an input, and whether a reference found it. One that finds nothing is a literal.
     pub fn key_for(&self, input: &Value) -> (String, bool) {
         match resolve(&self.key_expr, input) {
@@ -78,10 +63,6 @@ impl Gate {
             None => (bucket(&self.key_expr), false),
         }
     }
-}
-
-fn is_reference(expression: &str) -> bool {
-    expression == "$in" || expression.starts_with("$in.")
 }
 
 /// `$in` stands for a gate's ports, of which there is one: `in`. Then come fields and `[0]` or `.0` indexes.
@@ -96,10 +77,14 @@ fn resolve<'a>(expression: &str, input: &'a Value) -> Option<&'a Value> {
     found.filter(|value| !value.is_null())
 }
 
-/// Any text that could not be a report's `subject` goes by its hash, so a key is short and storable.
+/// Trimmed as a report's `subject` is. Any text that could not be one goes by its hash.
 fn bucket(text: &str) -> String {
-    let is_plain = text.is_empty() || Subject::parse(text).is_ok_and(|subject| subject.as_str() == text);
-    if is_plain { text.to_owned() } else { format!("#{}", blake3::hash(text.as_bytes())) }
+    let text = text.trim();
+    if text.is_empty() || Subject::parse(text).is_ok() {
+        text.to_owned()
+    } else {
+        format!("#{}", blake3::hash(text.as_bytes()))
+    }
 }
 
 impl Input for Gate {

@@ -1,5 +1,7 @@
 //! Holding a call for a person, and what follows: joining, answering, collecting.
 
+use std::sync::Arc;
+
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
@@ -135,7 +137,7 @@ pub(crate) fn hold(
                 fingerprint: call.fingerprint(),
                 paid_as: paid_as.to_vec(),
             };
-            (approval, Some(call.asked.arguments.value().to_string()))
+            (approval, Some(call.asked.arguments.json().clone()))
         }
     };
     let decision = waiting(call.id, &approval);
@@ -153,7 +155,7 @@ fn crowded(ledger: &Ledger, call: &Call) -> Option<usize> {
 }
 
 /// Stores an approval, and keeps its agent's desk in step.
-pub(crate) fn save(ledger: &mut Ledger, approval: Approval, arguments: Option<String>) {
+pub(crate) fn save(ledger: &mut Ledger, approval: Approval, arguments: Option<Arc<str>>) {
     let others = open_calls(ledger, &approval.agent).filter(|open| open.id != approval.id);
     let until = match approval.status {
         ApprovalStatus::Pending | ApprovalStatus::Approved => Some(approval.expires_at),

@@ -5,6 +5,7 @@
 //! touches is never written apart from the rule that touches it, and the two cannot disagree.
 
 use std::cell::RefCell;
+use std::sync::Arc;
 
 use chrono::TimeDelta;
 use foldhash::{HashMap, HashSet};
@@ -107,7 +108,7 @@ pub struct Effects {
     pub cells: HashMap<Key, (Cell, Time)>,
     pub approvals: HashMap<Uuid, Approval>,
     /// For the approvals that are new, the call's arguments as JSON.
-    pub held_arguments: HashMap<Uuid, String>,
+    pub held_arguments: HashMap<Uuid, Arc<str>>,
     /// Amounts to add.
     pub tallies: HashMap<Tally, i64>,
     pub usage_tallies: HashMap<Tally<UsageItem>, Usage>,
@@ -182,7 +183,7 @@ impl<'a> Ledger<'a> {
         Some(fact?.clone()?.as_of(self.now))
     }
 
-    pub(crate) fn put_approval(&mut self, approval: Approval, arguments: Option<String>) {
+    pub(crate) fn put_approval(&mut self, approval: Approval, arguments: Option<Arc<str>>) {
         self.effects.held_arguments.extend(arguments.map(|arguments| (approval.id, arguments)));
         self.effects.approvals.insert(approval.id, approval);
     }

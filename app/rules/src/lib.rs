@@ -15,6 +15,7 @@ mod decision;
 mod gate;
 mod held_call;
 pub mod input;
+pub mod json;
 pub mod ledger;
 mod limits;
 pub mod lower_only;

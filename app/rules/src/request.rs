@@ -65,6 +65,11 @@ impl Request {
         Self { ask, session: None, tenant: None, wait_seconds: 0 }
     }
 
+    /// Roughly the memory that it holds.
+    pub fn bytes(&self) -> usize {
+        if let Ask::Tool(call) = &self.ask { call.arguments.json().len() } else { 0 }
+    }
+
     /// Reads the body of `POST /v1/authorize`.
     pub fn read(body: &Value) -> Result<Self, Vec<FieldError>> {
         input::read(body, |fields| {
@@ -99,7 +104,7 @@ fn read_tool_call(fields: &mut Fields) -> Option<ToolCall> {
         fields.reject("hold", "INVALID", "Say why a person should look, or leave this out.");
     }
     let tool = tool?;
-    let arguments = Arguments::new(arguments.cloned().unwrap_or_default());
+    let arguments = Arguments::new(arguments.unwrap_or(&Value::Null));
     Some(ToolCall { tool, arguments, stage, call_id, hold, approval_id })
 }
 

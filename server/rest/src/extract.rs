@@ -48,8 +48,7 @@ impl FromRequest<Admin> for Body {
     async fn from_request(request: Request, _: &Admin) -> Result<Self, Failure> {
         let bytes = bytes_of(request, MAX_BODY_BYTES).await?;
         let json = if bytes.trim_ascii().is_empty() { b"{}" } else { &*bytes };
-        let not_json = |error| FieldError::new("", "INVALID_JSON", format!("The body is not JSON: {error}."));
-        Ok(Self(serde_json::from_slice(json).map_err(|error| Problem::from(not_json(error)))?))
+        Ok(Self(capstan_rules::json::parse(json).map_err(Problem::from)?))
     }
 }
 

@@ -93,25 +93,23 @@ async fn a_cap_added_under_load_counts_every_call_exactly_once(pool: PgPool) {
 }
 
 #[sqlx::test(migrator = "capstan_engine::MIGRATOR")]
-async fn one_agents_flood_is_shed_and_another_is_still_served(pool: PgPool) {
+async fn one_agents_flood_of_many_or_of_large_requests_is_shed_and_another_is_still_served(pool: PgPool) {
     let cluster = Cluster::start(pool, json!({})).await;
-    let (other, request) =
-        (cluster.new_key("billing", None).await, Request::read(&json!({ "model": "m" })).unwrap());
-    let callers = std::iter::repeat_n(&cluster.caller, 2100).chain([&other]);
-    // The test's runtime has one thread, so all of these queue before the writer wakes.
-    let mut asks: Vec<_> =
-        callers.map(|caller| Box::pin(cluster.nodes[0].authorize(caller, request.clone()))).collect();
-    let mut shed = 0;
-    asks.retain_mut(|ask| match futures::FutureExt::now_or_never(ask) {
-        Some(reply) => {
-            assert!(matches!(reply, Err(Error::Overloaded)));
-            shed += 1;
-            false
-        }
-        None => true,
-    });
-    assert_eq!(shed, 52);
-    assert!(asks.pop().unwrap().await.unwrap().is_allowed());
+    let other = cluster.new_key("billing", None).await;
+    for (bytes, sent, admitted) in [(0, 2100, 2048), (1 << 20, 40, 16)] {
+        let request = Request::read(&json!({ "tool": "a", "arguments": "x".repeat(bytes) })).unwrap();
+        let callers = std::iter::repeat_n(&cluster.caller, sent).chain([&other]);
+        // The test's runtime has one thread, so all of these queue before the writer wakes.
+        let mut asks: Vec<_> =
+            callers.map(|caller| Box::pin(cluster.nodes[0].authorize(caller, request.clone()))).collect();
+        asks.retain_mut(|ask| {
+            let shed = futures::FutureExt::now_or_never(ask);
+            assert!(matches!(shed, None | Some(Err(Error::Overloaded))));
+            shed.is_none()
+        });
+        assert_eq!(asks.len(), admitted + 1);
+        assert!(asks.pop().unwrap().await.unwrap().is_allowed());
+    }
 }
 
 #[sqlx::test(migrator = "capstan_engine::MIGRATOR")]

@@ -138,3 +138,13 @@ async fn a_list_leaves_out_large_arguments_and_the_call_itself_has_them(pool: Pg
         );
     }
 }
+
+#[sqlx::test(migrator = "capstan_engine::MIGRATOR")]
+async fn arguments_that_do_not_parse_back_are_shown_as_text(pool: PgPool) {
+    let cluster = always_asks(pool).await;
+    let reply = cluster
+        .ask(0, json!({ "tool": "stripe/refund", "arguments": { "$serde_json::private::Number": "x" } }))
+        .await;
+    let held = cluster.nodes[0].approval(reply.approval.unwrap().id).await.unwrap().unwrap();
+    assert_eq!(held.arguments, r#"{"$serde_json::private::Number":"x"}"#);
+}

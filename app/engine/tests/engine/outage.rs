@@ -16,6 +16,8 @@ enum Line {
     Up,
     Cut,
     Silent,
+    /// Open connections go silent, and new ones work.
+    Stuck,
 }
 
 async fn behind_relay(cluster: &Cluster) -> (Engine, watch::Sender<Line>) {
@@ -27,13 +29,14 @@ async fn behind_relay(cluster: &Cluster) -> (Engine, watch::Sender<Line>) {
     tokio::spawn(async move {
         while let Ok((mut client, _)) = listener.accept().await {
             let (mut state, mut server) = (state.clone(), TcpStream::connect(&postgres).await.unwrap());
+            let is_spared = *state.borrow() == Line::Stuck;
             tokio::spawn(async move {
                 tokio::select! {
                     biased;
-                    _ = state.wait_for(|line| *line != Line::Up) => drop(server),
+                    _ = state.wait_for(|line| *line != Line::Up && !is_spared) => drop(server),
                     _ = tokio::io::copy_bidirectional(&mut client, &mut server) => return,
                 }
-                let _ = state.wait_for(|line| *line != Line::Silent).await;
+                let _ = state.wait_for(|line| matches!(line, Line::Up | Line::Cut)).await;
             });
         }
     });
@@ -152,4 +155,14 @@ async fn each_refusal_by_a_quota_emits_an_event_with_no_personal_data(pool: PgPo
         "{}",
         events[0]
     );
+}
+
+#[sqlx::test(migrator = "capstan_engine::MIGRATOR")]
+async fn a_batch_that_runs_out_of_time_while_the_database_answers_is_overload(pool: PgPool) {
+    let cluster = Cluster::start(pool, json!({ "rate_limit_rpm": 9 })).await;
+    let (engine, line) = behind_relay(&cluster).await;
+    ask(&engine, &cluster, json!({ "tool": "search" })).await.unwrap();
+    line.send_replace(Line::Stuck);
+    assert!(matches!(ask(&engine, &cluster, json!({ "tool": "search" })).await, Err(Error::Overloaded)));
+    assert!(!ask(&engine, &cluster, json!({ "tool": "search" })).await.unwrap().degraded);
 }

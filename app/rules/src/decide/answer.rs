@@ -33,7 +33,7 @@ pub fn answer(
         caps.add_caps(
             policy,
             agent,
-            (&approval.tool, &approval.paid_as),
+            (&approval.tool, &approval.paid_as, policy.version),
             approval.session_id.as_ref(),
             ledger,
         );

@@ -5,7 +5,7 @@ use uuid::Uuid;
 use super::{About, Asker, Check};
 use crate::ledger::Ledger;
 use crate::{
-    Agent, CallCap, CapWindow, Code, Decision, Dimension, HoldReason, LimitId, Meter, Policy, SessionId,
+    Agent, CapWindow, Code, Decision, Dimension, HoldReason, LimitId, Meter, Policy, SessionId,
     Time, Tool, Unit, rate, tenant,
 };
 
@@ -29,19 +29,25 @@ impl<'a> Checks<'a> {
         self.checks.extend(checks);
     }
 
-    /// Adds the caps that match `tool`, but for those that counted the same action under `paid_as`.
+    /// Adds the caps that match `tool`. Those that counted the same action under `paid_as`, at the policy
+    /// version `paid_at`, take nothing more.
     pub fn add_caps(
         &mut self,
         policy: &'a Policy,
         agent: &'a Agent,
-        (tool, paid_as): (&Tool, &[Tool]),
+        (tool, paid_as, paid_at): (&Tool, &[Tool], i64),
         session: Option<&SessionId>,
         ledger: &mut Ledger,
     ) {
-        let unpaid =
-            |cap: &CallCap| cap.target.matches(tool) && !paid_as.iter().any(|name| cap.target.matches(name));
-        for (source, cap) in policy.caps(agent).filter(|(_, cap)| unpaid(cap)) {
+        for (source, cap) in policy.caps(agent).filter(|(_, cap)| cap.target.matches(tool)) {
             let check = Check::cap(policy, agent, (source, cap), session, ledger);
+            if paid_as.iter().any(|name| cap.target.matches(name)) {
+                // A cap added since then has the action in its count, which must fit. One that was paid
+                // stops it only by going to 0.
+                let is_new = policy.counting_since(Some(agent), &cap.counter_name()) > paid_at;
+                self.checks.push(Check { amount: 0, room_needed: is_new.then_some(0), ..check });
+                continue;
+            }
             let cannot_count = cap.window == CapWindow::Conversation && session.is_none();
             if cannot_count && cap.require_session {
                 self.checks.push(Check { code: Code::SessionRequired, ..check });

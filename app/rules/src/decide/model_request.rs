@@ -9,7 +9,7 @@ use crate::reported::Stream;
 use crate::tally::{Traffic, UNPRICED};
 use crate::{
     Agent, AgentId, CallId, Caller, Charge, Code, Decision, Dimension, Dollars, FieldError, ModelRequest,
-    Policy, Receipt, Rejection, Unit, Usage, UsageReport, budget, tenant,
+    Policy, Price, Receipt, Rejection, Unit, Usage, UsageReport, budget, tenant,
 };
 
 /// Longer than any month, so a reservation can be settled for as long as a budget counts it.
@@ -17,7 +17,8 @@ const IDS_KEPT_FOR: TimeDelta = TimeDelta::days(35);
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Reservation {
-    Open(Box<Charge>, Usage),
+    /// With the price of the time, in case the model has none when its report comes.
+    Open(Box<(Charge, Usage, Option<Price>)>),
     Reported,
 }
 
@@ -79,7 +80,7 @@ pub(super) fn decide(asker: &Asker, request: &ModelRequest, ledger: &mut Ledger)
     ledger.book(&charge, estimate, true);
     ledger.put(
         key("usage", &agent.id, id),
-        Reservation::Open(charge.into(), estimate),
+        Reservation::Open((charge, estimate, price).into()),
         ledger.now + IDS_KEPT_FOR,
     );
     all.take(id, ledger)
@@ -98,27 +99,33 @@ pub fn report(
     let known = |key: &Option<Key>| ledger.get::<Reservation>(key.as_ref()?).cloned();
     let (reservation, is_repeat) = (known(&by_id), known(&by_response).is_some());
 
-    let (charge, reserved) = match reservation {
-        Some(Reservation::Open(charge, reserved)) => {
+    let (charge, reserved, reserved_price) = match reservation {
+        Some(Reservation::Open(open)) => {
+            let (charge, reserved, price) = *open;
             if caller.tenant.is_some() && caller.tenant != charge.tenant {
                 return Err(Rejection::TenantMismatch("That request was made for another tenant.".into()));
             }
-            (*charge, Some(reserved))
+            (charge, Some(reserved), price)
         }
-        Some(Reservation::Reported) => return Ok(Receipt { duplicate: true, ..Receipt::default() }),
+        Some(Reservation::Reported) => {
+            note_reported(by_response, ledger);
+            return Ok(Receipt { duplicate: true, ..Receipt::default() });
+        }
         None => {
             let tenant =
                 agent.tenant_for(caller, report.tenant.as_ref()).map_err(Rejection::TenantMismatch)?;
             let no_model =
                 || FieldError::new("model", "REQUIRED", "Name the model, or give the id of its decision.");
             let model = report.model.clone().ok_or_else(|| Rejection::Invalid(no_model()))?;
-            (Charge::new(policy, caller, tenant, model, ledger.now), None)
+            (Charge::new(policy, caller, tenant, model, ledger.now), None, None)
         }
     };
 
     // A response that another route has reported still ends its reservation, at nothing.
-    let (tokens, price) =
-        (if is_repeat { Usage::default() } else { report.tokens }, policy.price_of(&charge.model));
+    let (tokens, price) = (
+        if is_repeat { Usage::default() } else { report.tokens },
+        policy.price_of(&charge.model).or(reserved_price),
+    );
     let actual =
         Usage { cost: price.map_or(0, |price| price.cost(&tokens)), queries: (!is_repeat).into(), ..tokens };
     let receipt = Receipt {
@@ -138,10 +145,14 @@ pub fn report(
             Stream { agent: &agent.id, subject }.add(receipt.tokens, ledger);
         }
     }
-    for key in by_id.into_iter().chain(by_response) {
+    note_reported(by_id.into_iter().chain(by_response), ledger);
+    Ok(receipt)
+}
+
+fn note_reported(keys: impl IntoIterator<Item = Key>, ledger: &mut Ledger) {
+    for key in keys {
         ledger.put(key, Reservation::Reported, ledger.now + IDS_KEPT_FOR);
     }
-    Ok(receipt)
 }
 
 fn settle(
@@ -152,10 +163,9 @@ fn settle(
     actual: Usage,
     ledger: &mut Ledger,
 ) {
-    let as_counted = |usage| policy.recounts.apply(charge.model.as_str(), charge.era, usage);
-    for Check { count, amount, .. } in
-        checks(policy, agent, charge, &as_counted(actual).minus(as_counted(reserved)), ledger)
-    {
+    let [reserved, actual] =
+        [reserved, actual].map(|usage| policy.recounts.apply(charge.model.as_str(), charge.era, usage));
+    for Check { count, amount, .. } in checks(policy, agent, charge, &actual.minus(reserved), ledger) {
         if let Some(count) = count {
             count.settle(ledger, (charge.at, charge.era), amount);
         }

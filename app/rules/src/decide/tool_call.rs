@@ -67,19 +67,24 @@ pub(super) fn decide(call: &Call, ledger: &mut Ledger) -> Decision {
     }
 
     let credit = credit::find(ledger, call);
-    let Credit { paid_as, mut approved_by, .. } = credit.clone().unwrap_or_default();
-    checks.add_caps(call.policy, call.agent, (&call.asked.tool, &paid_as), call.session, ledger);
+    let Credit { paid_as, paid_at, mut approved_by, .. } = credit.clone().unwrap_or_default();
+    checks.add_caps(call.policy, call.agent, (&call.asked.tool, &paid_as, paid_at), call.session, ledger);
 
     let found = match held_call::find(ledger, call) {
         Ok(found) => found,
         Err(mismatch) => return *mismatch,
     };
-    // An action that has paid its way owes nothing to an approval that a twin of it has open.
+    // An action that has paid its way is not held up by the approval that released it, nor by one that a
+    // twin with no credit has open. A denial stops them all.
     let has_paid = credit.is_some() && unanswered(call, &checks, &approved_by).is_empty();
-    let approval = found.filter(|approval| {
-        let named = call.asked.approval_id.is_some();
-        !has_paid || (named && approval.status != ApprovalStatus::Released)
-    });
+    let is_beside_the_point = |approval: &Approval| match approval.status {
+        ApprovalStatus::Released => true,
+        ApprovalStatus::Pending | ApprovalStatus::Approved => {
+            approval.paid_as.is_empty() && call.asked.approval_id.is_none()
+        }
+        _ => false,
+    };
+    let approval = found.filter(|approval| !(has_paid && is_beside_the_point(approval)));
     if let Some(ended) = approval.as_ref().and_then(|approval| held_call::ended(call.id, approval)) {
         return ended;
     }

@@ -88,3 +88,24 @@ fn a_bad_request_names_its_fields() {
         assert_eq!(mistakes(Request::read(&body)), expected, "{body}");
     }
 }
+
+#[test]
+fn json_that_could_not_be_shown_as_it_was_sent_is_refused() {
+    let nested = |depth| format!("{}{}", "[".repeat(depth), "]".repeat(depth));
+    for text in [
+        r#"{"a":1,"$serde_json::private::Number" :"x"}"#,
+        r#"[{"\u0024serde_json::private::RawValue":"1"}]"#,
+        &nested(65),
+        r#"{"a":"\"#,
+    ] {
+        assert_eq!(
+            mistakes(capstan_rules::json::parse(text.as_bytes()).map_err(|error| vec![error])),
+            [" INVALID_JSON"],
+            "{text}"
+        );
+    }
+    let brackets = format!(r#"{{"$ref":"\"{}","\\":"$serde_json::private::Number"}}"#, "[".repeat(99));
+    for text in [brackets, nested(64)] {
+        assert_eq!(capstan_rules::json::parse(text.as_bytes()), Ok(text.parse().unwrap()));
+    }
+}

@@ -93,10 +93,10 @@ fn a_quota_gate_reads_reports_and_not_reservations() {
 #[test]
 fn a_quota_gate_per_key_sums_the_reports_with_that_subject() {
     let mut world = World::new(json!({}));
-    world.report(json!({ "model": "m", "input_tokens": 50_000, "subject": "u1" }));
+    world.report(json!({ "model": "m", "input_tokens": 50_000, "subject": "u1 " }));
     world.save_agent(json!({ "gates": [with(tokens(), "scope", "key")] }));
     assert_eq!(
-        ["u1", "u2"].map(|user| world.run(&["tokens"], user)),
+        ["u1 ", "u2"].map(|user| world.run(&["tokens"], user)),
         ["token budget exceeded (50000/3600s)", "allow"]
     );
 }

@@ -171,3 +171,42 @@ fn arguments_are_equal_as_json_values_with_numbers_exact() {
         assert!(!same(first, second), "{first} and {second}");
     }
 }
+
+#[test]
+fn a_credit_waives_no_cap_that_was_added_after_it() {
+    for (limit, action, expected) in [
+        (0, "block", "CALL_CAP_EXCEEDED"),
+        (1, "block", "CALL_CAP_EXCEEDED"),
+        (1, "ask", "CALL_CAP_ASK"),
+        (2, "block", "allow"),
+    ] {
+        let mut world = World::new(json!({}));
+        world.allowed(at("proposed", "stripe/refund"), 2);
+        world.save_org(json!({ "call_caps": [cap("stripe/refund", limit, "hour", action)] }));
+        assert_eq!(
+            (world.code(at("run", "stripe/refund")), world.used()),
+            (expected, vec![2]),
+            "{limit} {action}"
+        );
+    }
+}
+
+#[test]
+fn a_cap_that_was_paid_stops_the_run_only_by_going_to_zero() {
+    for (limit, expected) in [(1, "allow"), (0, "CALL_CAP_EXCEEDED")] {
+        let mut world = World::with_caps([cap("stripe/refund", 9, "hour", "block")]);
+        world.allowed(at("proposed", "stripe/refund"), 3);
+        world.save_org(json!({ "call_caps": [cap("stripe/refund", limit, "hour", "block")] }));
+        assert_eq!(world.code(at("run", "stripe/refund")), expected);
+    }
+}
+
+#[test]
+fn a_credit_passes_neither_its_own_hold_nor_a_denial() {
+    let (mut world, run) = (World::new(json!({})), at("run", "stripe/refund"));
+    world.ask(at("proposed", "stripe/refund"));
+    let id = world.held(with(run.clone(), "hold", "Large"));
+    assert_eq!(world.held(run.clone()), id);
+    world.answer(owner(), id, false, "").unwrap();
+    assert_eq!(world.code(run), "APPROVAL_DENIED");
+}

@@ -132,6 +132,23 @@ fn the_largest_reports_fill_a_budget_rather_than_overflow_it() {
     assert!(!world.reserve(1).is_allowed());
 }
 
+#[test]
+fn a_response_named_only_in_a_repeated_report_still_counts_once() {
+    let (mut world, report) = (hourly(), json!({ "model": "some-model", "input_tokens": 100 }));
+    world.report(with(report.clone(), "id", "a"));
+    world.report(with(with(report.clone(), "id", "a"), "response_id", "r1"));
+    assert!(world.report(with(report, "response_id", "r1")).duplicate);
+}
+
+#[test]
+fn a_model_whose_price_was_removed_settles_at_the_price_that_it_reserved_at() {
+    let mut world = World::with_budgets([budget("agent", 99, "dollars", "day")]);
+    let id = world.reserve(10_000).id;
+    world.save_prices(json!({ "some-model": null }));
+    world.settle(id, 9000);
+    assert_eq!(world.used(), [9 * DOLLAR]);
+}
+
 proptest! {
     #![proptest_config(crate::seeded(300))]
 

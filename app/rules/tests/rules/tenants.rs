@@ -161,6 +161,26 @@ fn repricing_keeps_cost_that_was_taken_directly() {
     assert_eq!(world.tenant("default", "used")[2], "2.25");
 }
 
+#[test]
+fn absurd_reservations_cannot_wash_out_real_usage() {
+    let mut world = with_defaults(json!({}));
+    world.spend(10_000);
+    let ids: Vec<_> = (0..10).map(|_| world.reserve((1 << 53) - 1).id).collect();
+    ids.into_iter().for_each(|id| drop(world.settle(id, 0)));
+    world.save_quotas(json!({ "default": { "dollars_per_month": 10 } }));
+    assert!(!world.reserve(1).is_allowed());
+}
+
+#[test]
+fn a_short_window_loses_no_usage_when_it_is_counted_again() {
+    let mut world = with_defaults(json!({}));
+    world.save_quotas(json!({ "monthly_window_seconds": 60 }));
+    world.wait(130);
+    world.spend(1000);
+    world.reprice("some-model");
+    assert_eq!(world.tenant("default", "used")[2], "1");
+}
+
 proptest! {
     #![proptest_config(crate::seeded(200))]
 

@@ -1,0 +1,53 @@
+//! Parses JSON that comes from outside, refusing what could not be stored and shown as it was sent.
+
+use serde_json::Value;
+
+use crate::FieldError;
+
+/// Well under serde_json's own bound, so that arguments still parse inside a list of held calls.
+const MAX_DEPTH: usize = 64;
+/// serde_json reads an object with such a key as something else: a number, or other JSON.
+const RESERVED: &str = "$serde_json::private::";
+
+pub fn parse(bytes: &[u8]) -> Result<Value, FieldError> {
+    let not_json = |message: String| FieldError::new("", "INVALID_JSON", message);
+    check(bytes).map_err(not_json)?;
+    serde_json::from_slice(bytes).map_err(|error| not_json(format!("The body is not JSON: {error}.")))
+}
+
+/// Works on the text, since the parser hides reserved keys. Bad syntax is left for the parser to name.
+fn check(mut rest: &[u8]) -> Result<(), String> {
+    let mut depth = 0_usize;
+    while let Some((byte, after)) = rest.split_first() {
+        let mut length = 1;
+        match byte {
+            b'{' | b'[' if depth == MAX_DEPTH => {
+                return Err(format!("Nest at most {MAX_DEPTH} levels deep."));
+            }
+            b'{' | b'[' => depth += 1,
+            b'}' | b']' => depth = depth.saturating_sub(1),
+            b'"' => length += string_length(after),
+            _ => {}
+        }
+        let (token, after) = rest.split_at_checked(length).unwrap_or((rest, &[]));
+        if matches!(token, [b'"', b'$' | b'\\', ..])
+            && after.trim_ascii_start().starts_with(b":")
+            && serde_json::from_slice::<String>(token).is_ok_and(|key| key.starts_with(RESERVED))
+        {
+            return Err(format!("A key cannot begin with {RESERVED}"));
+        }
+        rest = after;
+    }
+    Ok(())
+}
+
+/// Up to and including the closing quote.
+fn string_length(text: &[u8]) -> usize {
+    let mut is_escaped = false;
+    let is_end = |byte: &u8| {
+        let was_escaped = std::mem::take(&mut is_escaped);
+        is_escaped = !was_escaped && *byte == b'\\';
+        !was_escaped && *byte == b'"'
+    };
+    text.iter().position(is_end).map_or(text.len(), |end| end + 1)
+}
