@@ -39,7 +39,6 @@ CREATE TABLE usage_tallies (
 
 -- Append only. Settling a reservation adds its negative, and then what was really used.
 CREATE TABLE usage_records (
-    turn        bigint NOT NULL,
     -- When the request was made, which may be long before its report.
     at          timestamptz NOT NULL,
     era         bigint NOT NULL,
@@ -58,4 +57,4 @@ CREATE TABLE usage_records (
     tenant      text,
     model       text NOT NULL
 );
-CREATE INDEX ON usage_records (turn);
+CREATE INDEX ON usage_records (at);

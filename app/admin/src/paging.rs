@@ -6,7 +6,7 @@ use capstan_rules::FieldError;
 use crate::Result;
 
 const DEFAULT_SIZE: u32 = 100;
-const MAX_SIZE: u32 = 500;
+pub(crate) const MAX_SIZE: u32 = 500;
 
 /// Which page of a list is wanted: the items after the one that the cursor names.
 pub(crate) struct Paging<Cursor> {

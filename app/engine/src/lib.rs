@@ -14,6 +14,7 @@ mod places;
 mod policy_change;
 pub mod policy_engine;
 mod queue;
+mod reports;
 mod secret;
 mod snapshot;
 mod spending;
@@ -38,6 +39,8 @@ pub use self::meters::KeyMeter;
 use self::outage::Contact;
 pub use self::policy_change::PolicyChange;
 use self::queue::Queue;
+use self::reports::Rollups;
+pub use self::reports::{CallFilter, Group, Order, RecordedCall, Selection, Sums, UsageGroup};
 pub use self::secret::Secret;
 use self::snapshot::Snapshots;
 pub use self::spending::UnpricedModel;
@@ -62,6 +65,7 @@ struct Node {
     queue: Queue,
     waiters: Waiters,
     contact: Contact,
+    rollups: Rollups,
 }
 
 impl Engine {
@@ -70,7 +74,8 @@ impl Engine {
         clock.correct(&pool).await?;
         let snapshots = Snapshots::load(&pool).await?;
         let (queue, waiters, contact) = (Queue::default(), Waiters::default(), Contact::new(clock.now()));
-        let node = Arc::new(Node { pool, clock, snapshots, queue, waiters, contact });
+        let node =
+            Arc::new(Node { pool, clock, snapshots, queue, waiters, contact, rollups: Rollups::default() });
         let dropped = CancellationToken::new();
         let (tasks, stop) = (node.clone(), dropped.clone());
         tokio::spawn(async move {

@@ -3,8 +3,9 @@
 use capstan_rules::decide::{self, reset};
 use capstan_rules::ledger::Ledger;
 use capstan_rules::tally::UNPRICED;
+use capstan_rules::window::Period;
 use capstan_rules::{
-    Account, Budget, Caller, ModelName, Policy, Price, Receipt, Rejection, Time, UsageReport,
+    Account, Budget, Caller, Dollars, ModelName, Policy, Price, Receipt, Rejection, Time, UsageReport,
 };
 use chrono::TimeDelta;
 
@@ -60,8 +61,24 @@ impl Engine {
     /// Gives a model's usage in every current window its present price, which is returned. `None`, with
     /// nothing changed, if it has no price. Call it first in `change`.
     pub async fn reprice(&self, change: &mut PolicyChange, model: &ModelName) -> Result<Option<Price>> {
-        let Some(price) = self.policy_before(change).await?.price_of(model) else { return Ok(None) };
+        let policy = self.policy_before(change).await?;
+        let Some(price) = policy.price_of(model) else { return Ok(None) };
         change.recount(|recounts, version| recounts.reprice(model.clone(), price, version)).await?;
+        let (now, zone) = (self.now(), policy.zone);
+        let since = Period::Month.around(now, zone).start.min(Period::Week.around(now, zone).start);
+        let [input, output, cache_read, cache_write] = price.rates().map(Dollars::nanos);
+        // Reports follow in the background, as that takes a pass over the records.
+        let queue = sqlx::query!(
+            "INSERT INTO repricings VALUES ($1, $2, $3, $4, $5, $6, $7)",
+            change.version(),
+            model.as_str(),
+            since,
+            input,
+            output,
+            cache_read,
+            cache_write,
+        );
+        queue.execute(change.connection()).await?;
         Ok(Some(price))
     }
 

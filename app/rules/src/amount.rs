@@ -80,6 +80,15 @@ pub enum Amount {
     Dollars(Dollars),
 }
 
+impl fmt::Display for Amount {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Count(count) => count.fmt(f),
+            Self::Dollars(dollars) => dollars.fmt(f),
+        }
+    }
+}
+
 impl Amount {
     /// The count, or nano-dollars.
     pub fn value(self) -> i64 {

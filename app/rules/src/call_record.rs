@@ -3,8 +3,8 @@
 use uuid::Uuid;
 
 use crate::{
-    AgentId, Ask, Caller, Code, Decision, Email, LimitId, ModelName, Request, SessionId, Stage, TenantId,
-    Tool, Verdict,
+    AgentId, Ask, Caller, Code, Decision, Email, LimitId, LimitKind, ModelName, Request, SessionId, Source,
+    Stage, TenantId, Tool, Unit, Verdict,
 };
 
 #[derive(Clone, Debug)]
@@ -28,7 +28,8 @@ pub struct CallFacts {
     pub verdict: Verdict,
     pub replayed: bool,
     pub code: Option<Code>,
-    pub limit_id: Option<LimitId>,
+    /// The limit that refused it.
+    pub limit: Option<(LimitId, LimitKind, Source, Unit)>,
     pub approval_id: Option<Uuid>,
 }
 
@@ -46,6 +47,10 @@ impl Called {
         }
     }
 
+    pub fn canonical(&self) -> &str {
+        if let Self::Tool(tool) = self { tool.canonical() } else { self.name() }
+    }
+
     pub fn name(&self) -> &str {
         match self {
             Self::Tool(tool) => tool.as_str(),
@@ -60,6 +65,7 @@ impl CallRecord {
             Ask::Tool(call) => (Called::Tool(call.tool.clone()), call.stage),
             Ask::Model(request) => (Called::Model(request.model.clone()), Stage::Run),
         };
+        let refusing = decision.limit.as_ref().filter(|_| !decision.is_allowed());
         let facts = CallFacts {
             agent: caller.agent.clone(),
             key_id: caller.key_id,
@@ -71,10 +77,9 @@ impl CallRecord {
             verdict: decision.decision,
             replayed: decision.replayed,
             code: decision.code,
-            limit_id: decision.limit_id.clone(),
+            limit: refusing.map(|limit| (limit.id.clone(), limit.kind, limit.source, limit.unit)),
             approval_id: decision.approval.as_ref().map(|approval| approval.id),
         };
-        let refusing = decision.limit.as_ref().filter(|_| !decision.is_allowed());
         Self { id: decision.id, facts, count: refusing.map(|limit| (limit.used, limit.limit)) }
     }
 }

@@ -30,19 +30,29 @@ impl Price {
         Self { input: price, output: price, cache_read: None, cache_write: None }
     }
 
+    /// For input, output, cache reads and cache writes.
+    pub fn rates(&self) -> [Dollars; 4] {
+        [
+            self.input,
+            self.output,
+            self.cache_read.unwrap_or(self.input),
+            self.cache_write.unwrap_or(self.input),
+        ]
+    }
+
     /// In nano-dollars, rounded up.
     pub(crate) fn cost(&self, usage: &Usage) -> i64 {
-        let parts = [
-            (usage.input, self.input),
-            (usage.output, self.output),
-            (usage.cache_read, self.cache_read.unwrap_or(self.input)),
-            (usage.cache_write, self.cache_write.unwrap_or(self.input)),
-        ];
+        let tokens = [usage.input, usage.output, usage.cache_read, usage.cache_write];
         let part = |(tokens, price): (i64, Dollars)| {
             u128::from(tokens.max(0).unsigned_abs()) * u128::from(price.nanos().unsigned_abs())
         };
-        parts.map(part).iter().sum::<u128>().div_ceil(1_000_000).min(Usage::MAX_COST.unsigned_abs().into())
-            as i64
+        tokens
+            .into_iter()
+            .zip(self.rates())
+            .map(part)
+            .sum::<u128>()
+            .div_ceil(1_000_000)
+            .min(Usage::MAX_COST.unsigned_abs().into()) as i64
     }
 
     pub(crate) fn is_free(&self) -> bool {

@@ -47,7 +47,7 @@ pub fn floor(time: Time, step: TimeDelta) -> Time {
 }
 
 /// Midnight, or where the clocks skip it, the moment that they skip to.
-fn first_moment(day: NaiveDate, zone: Tz) -> Time {
+pub fn first_moment(day: NaiveDate, zone: Tz) -> Time {
     let midnight = day.and_time(NaiveTime::MIN);
     (0..=96)
         .find_map(|quarter| {

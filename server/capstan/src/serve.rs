@@ -130,6 +130,9 @@ fn upkeep(admin: &Admin, database: &Database) -> Jobs {
     jobs.every(capstan_admin::SURVEY_INTERVAL, "survey", admin.clone(), |admin| async move {
         Ok(admin.refresh_survey().await?)
     });
+    jobs.every(Duration::from_secs(2), "rollups", admin.engine().clone(), |engine| async move {
+        Ok(engine.roll_up().await?)
+    });
     if let Some(postgres) = database.private.clone() {
         jobs.every(Duration::from_secs(1), "private Postgres", postgres, |postgres| async {
             spawn_blocking(move || postgres.restart_if_dead()).await?

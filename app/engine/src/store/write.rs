@@ -57,7 +57,7 @@ pub async fn write(
         column(&facts, |call| call.stage.as_str()) as _,
         column(&facts, |call| call.verdict.as_str()) as _,
         column(&facts, |call| call.code.map(|code| code.as_str())) as _,
-        column(&facts, |call| call.limit_id.as_ref().map(|id| id.as_str())) as _,
+        column(&facts, |call| call.limit.as_ref().map(|(id, ..)| id.as_str())) as _,
         column(&tenants, |tenant| tenant.as_str()) as _,
         column(&sums, |(tally, _)| tally.scope.as_str()) as _,
         column(&sums, |(tally, _)| tally.slot) as _,
@@ -83,6 +83,10 @@ pub async fn write(
         column(lines, |line| line.charge.person.as_ref().map(|person| person.as_str())) as _,
         column(lines, |line| line.charge.tenant.as_ref().map(|tenant| tenant.as_str())) as _,
         column(lines, |line| line.charge.model.as_str()) as _,
+        column(&facts, |call| call.called.canonical()) as _,
+        column(&facts, |call| call.limit.as_ref().map(|(_, kind, ..)| kind.as_str())) as _,
+        column(&facts, |call| call.limit.as_ref().map(|(_, _, source, _)| source.as_str())) as _,
+        column(&facts, |call| call.limit.as_ref().map(|(.., unit)| unit.as_str())) as _,
     );
     let written = statement.fetch_optional(connection).await?.is_some();
     if written {
