@@ -20,7 +20,7 @@ pub struct Script {
     pub agent: NewAgent,
     pub limits: Value,
     pub key: NewKey,
-    /// One of its own budgets, to be sized so that its history has nearly spent it.
+    /// One of its own budgets, to be sized so that its history has spent most of it.
     pub nearly_spent: Option<LimitId>,
     customers: Vec<String>,
     habits: Vec<Habit>,
@@ -30,7 +30,10 @@ pub struct Script {
 
 #[derive(Deserialize)]
 struct Habit {
+    /// At the height of a working day.
     per_hour: f64,
+    /// While the demo runs, if that differs: cheap calls are brisker then, to give the pages some life.
+    live_per_hour: Option<f64>,
     #[serde(default)]
     route: Route,
     request: Value,
@@ -49,17 +52,34 @@ enum Route {
     Gates,
 }
 
+#[derive(Clone, Copy)]
+pub enum Pace {
+    Live,
+    /// This share of the height of a working day.
+    Past(f64),
+}
+
+impl Habit {
+    fn per_hour(&self, pace: Pace) -> f64 {
+        match pace {
+            Pace::Live => self.live_per_hour.unwrap_or(self.per_hour),
+            // Now and then an agent gets stuck in a loop, and meets its limits.
+            Pace::Past(share) if rand::random_ratio(1, 20) => self.per_hour * share * 4.0,
+            Pace::Past(share) => self.per_hour * share,
+        }
+    }
+}
+
 pub struct SimulatedAgent {
     pub script: Script,
     pub key: String,
-    pub is_new: bool,
 }
 
 impl SimulatedAgent {
     /// Makes, at once, the requests that its habits would make in that much time.
-    pub async fn work_for(&self, engine: &Engine, time: Duration) -> Result<()> {
+    pub async fn work_for(&self, engine: &Engine, time: Duration, pace: Pace) -> Result<()> {
         let requests = self.script.habits.iter().flat_map(|habit| {
-            let expected = habit.per_hour * time.as_secs_f64() / 3600.0;
+            let expected = habit.per_hour(pace) * time.as_secs_f64() / 3600.0;
             let count = expected * rand::random_range(0.5..1.5) + rand::random::<f64>();
             std::iter::repeat_n(habit, count as usize)
         });

@@ -71,8 +71,13 @@ pub async fn refuse_its_data(database: &Database) -> Result<()> {
 /// Adds whatever of the sample is missing, sets its traffic going, and returns a sign-in link.
 pub async fn start(admin: &Admin, jobs: &mut Jobs) -> Result<String> {
     const ADVICE: &str = "cannot set up the demo; delete its data to start afresh";
-    let agents = Scenario::load()?.install(admin).await.context(ADVICE)?;
-    history::play_yesterday(admin, &agents).await?;
+    let scenario = Scenario::load()?;
+    let agents = if admin.engine().policy().await?.agents.is_empty() {
+        history::play(admin, scenario).await
+    } else {
+        scenario.install(admin).await
+    };
+    let agents = agents.context(ADVICE)?;
     let reader = admin.actor_for(&Actor::operator(), ADMIN).await.context(ADVICE)?;
     let traffic = Arc::new(Traffic::start(admin.clone(), reader, agents).await?);
     jobs.every(traffic::TICK, "demo traffic", traffic, |traffic| async move { traffic.tick().await });

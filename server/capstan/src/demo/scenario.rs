@@ -27,7 +27,7 @@ impl Scenario {
     pub async fn install(self, admin: &Admin) -> Result<Vec<SimulatedAgent>> {
         let operator = Actor::operator();
         for person in &self.people {
-            unless_present(admin.invite(&operator, &json!(person)).await)?;
+            unless_conflict(admin.invite(&operator, &json!(person)).await)?;
         }
         if admin.org_limits(&operator).await?.version == 0 {
             admin.save_org_limits(&operator, &self.org_limits, None).await?;
@@ -44,13 +44,12 @@ impl Scenario {
         let mut agents = Vec::new();
         for script in self.agents {
             let id = &script.agent.id;
-            unless_present(admin.create_agent(&operator, &json!(script.agent)).await)?;
-            let is_new = admin.agent_limits(&operator, id).await?.version == 0;
-            if is_new {
+            unless_conflict(admin.create_agent(&operator, &json!(script.agent)).await)?;
+            if admin.agent_limits(&operator, id).await?.version == 0 {
                 admin.save_agent_limits(&operator, id, &script.limits, None).await?;
             }
             match replace_key(admin, id, &script.key).await {
-                Ok(key) => agents.push(SimulatedAgent { script, key, is_new }),
+                Ok(key) => agents.push(SimulatedAgent { script, key }),
                 Err(problem) => tracing::warn!("the demo agent {id} stays idle: {problem}"),
             }
         }
@@ -69,7 +68,7 @@ async fn replace_key(admin: &Admin, agent: &str, new: &NewKey) -> Result<String,
     Ok(admin.create_key(&operator, agent, &json!(new)).await?.key)
 }
 
-fn unless_present<T>(creation: Result<T, Problem>) -> Result<(), Problem> {
+pub fn unless_conflict<T>(creation: Result<T, Problem>) -> Result<(), Problem> {
     match creation {
         Err(problem) if problem.status != 409 => Err(problem),
         _ => Ok(()),

@@ -9,7 +9,7 @@ use capstan_contract::{ApprovalQuery, HeldCall};
 use rand::seq::IndexedRandom;
 use serde_json::json;
 
-use super::agent::{CONVERSATION_PREFIX, SimulatedAgent};
+use super::agent::{CONVERSATION_PREFIX, Pace, SimulatedAgent};
 
 pub const TICK: Duration = Duration::from_millis(500);
 const TICKS_BETWEEN_ESCALATIONS: usize = 30;
@@ -36,9 +36,9 @@ impl Traffic {
     pub async fn tick(&self) -> Result<()> {
         let tick = self.ticks.fetch_add(1, Ordering::Relaxed) + 1;
         for agent in &self.agents {
-            agent.work_for(self.admin.engine(), TICK).await?;
+            agent.work_for(self.admin.engine(), TICK, Pace::Live).await?;
         }
-        self.collect_approved().await?;
+        collect_approved(&self.admin, &self.reader, &self.agents).await?;
         let next = self.agents.choose(&mut rand::rng());
         match next {
             Some(agent) if tick.is_multiple_of(TICKS_BETWEEN_ESCALATIONS) => self.escalate(agent).await,
@@ -52,23 +52,22 @@ impl Traffic {
         }
         Ok(())
     }
+}
 
-    /// Reads them from the inbox, so calls held before a restart are collected too.
-    async fn collect_approved(&self) -> Result<()> {
-        let approved = ApprovalQuery { status: Some("approved".into()), ..ApprovalQuery::default() };
-        for HeldCall { approval, arguments, .. } in self.admin.approvals(&self.reader, &approved).await?.items
-        {
-            let is_ours =
-                approval.session_id.as_ref().is_some_and(|id| id.as_str().starts_with(CONVERSATION_PREFIX));
-            let agent = self.agents.iter().find(|agent| agent.script.agent.id == approval.agent.as_str());
-            if let Some(agent) = agent.filter(|_| is_ours) {
-                let body = json!({
-                    "tool": approval.tool, "arguments": arguments, "approval_id": approval.id,
-                    "session_id": approval.session_id, "tenant_id": approval.tenant,
-                });
-                agent.ask(self.admin.engine(), &body).await?;
-            }
+/// Reads them from the inbox, so calls held before a restart are collected too.
+pub async fn collect_approved(admin: &Admin, reader: &Actor, agents: &[SimulatedAgent]) -> Result<()> {
+    let approved = ApprovalQuery { status: Some("approved".into()), ..ApprovalQuery::default() };
+    for HeldCall { approval, arguments, .. } in admin.approvals(reader, &approved).await?.items {
+        let is_ours =
+            approval.session_id.as_ref().is_some_and(|id| id.as_str().starts_with(CONVERSATION_PREFIX));
+        let agent = agents.iter().find(|agent| agent.script.agent.id == approval.agent.as_str());
+        if let Some(agent) = agent.filter(|_| is_ours) {
+            let body = json!({
+                "tool": approval.tool, "arguments": arguments, "approval_id": approval.id,
+                "session_id": approval.session_id, "tenant_id": approval.tenant,
+            });
+            agent.ask(admin.engine(), &body).await?;
         }
-        Ok(())
     }
+    Ok(())
 }

@@ -6,6 +6,8 @@ use sqlx::PgPool;
 use crate::program::{ADMIN, Capstan, eventually};
 use crate::server::Server;
 
+const DOLLAR: i64 = 1_000_000_000;
+
 async fn requests_made(server: &Server, token: &str) -> u64 {
     let agents = server.get(token, "/api/agents").await;
     let hours = agents["items"]
@@ -54,15 +56,18 @@ async fn a_restart_keeps_edits_and_collects_calls_that_were_held_before_it(pool:
     server.redeem(&server.link, json!({})).await.unwrap();
     assert_eq!(server.get(&token, limits).await["rate_limit_rpm"], 299);
     assert_eq!(server.waiting_calls(&token).await, held);
+    let released = async || {
+        server.get(&token, "/api/approvals?status=released").await["items"].as_array().unwrap().len()
+    };
+    let before = released().await;
     for call in &held {
         server.approve(&token, call).await;
     }
-    let released = async || server.get(&token, "/api/approvals?status=released").await;
-    eventually(async || released().await["items"].as_array().unwrap().len() == held.len()).await;
+    eventually(async || released().await == before + held.len()).await;
 }
 
 #[sqlx::test(migrations = false)]
-async fn it_starts_with_spending_tenants_and_gates_to_look_at(pool: PgPool) {
+async fn it_starts_with_a_month_of_spending_approvals_tenants_and_gates_to_look_at(pool: PgPool) {
     let capstan = Capstan::on(&pool);
     let server = capstan.serve("--demo").await;
     let token = capstan.run(&format!("token create --email {ADMIN}")).await;
@@ -71,9 +76,20 @@ async fn it_starts_with_spending_tenants_and_gates_to_look_at(pool: PgPool) {
     let meters: Vec<Meter> =
         serde_json::from_value(get("/api/agents/release-bot/limits").await["effective"].take()).unwrap();
     let nearly_spent = meters.iter().find(|meter| meter.id.as_str() == "releases").unwrap();
-    // Just after a month begins there is little history in it, and the budget is a whole dollar or two.
-    assert!(nearly_spent.permille() > 800 || nearly_spent.limit < 10_000_000_000, "{nearly_spent:?}");
-    assert!(nearly_spent.remaining() > 0);
+    // Just after a month begins there is little history in it, and the budget is small.
+    assert!(nearly_spent.permille() > 750 || nearly_spent.limit < 110 * DOLLAR, "{nearly_spent:?}");
+    assert!(nearly_spent.remaining() > 15 * DOLLAR, "live traffic would soon spend {nearly_spent:?}");
+
+    for status in ["released", "denied"] {
+        let decided = server.get(&token, &format!("/api/approvals?status={status}")).await;
+        assert!(decided["items"][0].is_object(), "no call was {status}");
+    }
+    eventually(async || {
+        let days = get("/api/usage?range=30d&group_by=day").await;
+        let days = days["items"].as_array().unwrap();
+        days.len() == 30 && days.iter().filter(|day| day["blocked"] != 0).count() > 5
+    })
+    .await;
 
     let acme = get("/api/tenants/acme").await;
     assert_eq!(acme["meters"][0]["overridden"], true);
