@@ -157,3 +157,16 @@ async fn a_watched_gate_shows_its_keys_as_they_run(pool: PgPool) {
     org.agent.post("/v1/gates/throttle", json!({ "in": { "userId": "u1" } })).await.ok();
     assert_eq!(column(&tab.next_of("gates").await[0]["busiest"], "key"), ["u1"]);
 }
+
+#[sqlx::test(migrator = "capstan_engine::MIGRATOR")]
+async fn a_tab_can_watch_only_some_agents_and_hear_of_every_decision(pool: PgPool) {
+    let org = Org::start(pool).await;
+    let mut tab = Tab::open(&org.admin, "?agents=true&only=release&calls=true").await;
+    let agents = tab.next_of("agents").await;
+    assert_eq!(column(&agents, "id"), ["release"]);
+    let before = tab.next_of("calls").await["revision"].as_i64();
+
+    org.agent.call("stripe/refund").await.ok();
+    assert!(tab.next_of("calls").await["revision"].as_i64() > before);
+    org.admin.get("/api/live?agents=true&only=not%20an%20id").await.refused(422, "INVALID_INPUT");
+}
