@@ -9,6 +9,8 @@ CREATE TABLE credentials (
     email        text  REFERENCES people CHECK (email IS NOT NULL OR kind = 'link'),
     name         text  NOT NULL,
     hint         text  NOT NULL,
+    -- The admin who made a link, which is good only while they are one.
+    made_by      text  REFERENCES people,
     created_at   timestamptz NOT NULL,
     expires_at   timestamptz,
     last_used_at timestamptz

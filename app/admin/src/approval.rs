@@ -11,7 +11,7 @@ use capstan_rules::{
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use crate::audit::Entry;
+use crate::audit::{Action, Entry};
 use crate::failure::engine_failed;
 use crate::paging::Paging;
 use crate::{Actor, Admin, Result};
@@ -37,7 +37,7 @@ impl Admin {
     pub async fn approvals(&self, actor: &Actor, query: &ApprovalQuery) -> Result<Page<HeldCall>> {
         let decider = self.decider(actor).await?;
         let paging = Paging::read(query.cursor.as_deref(), query.limit)?;
-        let agent = query.agent.as_deref().map(AgentId::parse).transpose();
+        let agent = query.agent.as_deref().filter(|id| !id.is_empty()).map(AgentId::parse).transpose();
         let agent = agent.map_err(|message| FieldError::new("agent", "INVALID", message))?;
         let filter = ApprovalFilter {
             seen_by: &decider,
@@ -80,7 +80,7 @@ impl Admin {
         self.answer(actor, id, body, false).await
     }
 
-    async fn answer(&self, actor: &Actor, id: &str, body: &Value, approve: bool) -> Result<HeldCall> {
+    pub(crate) async fn answer(&self, actor: &Actor, id: &str, body: &Value, approve: bool) -> Result<HeldCall> {
         let by = self.decider(actor).await?;
         let call = self.held_call(&by, read_id(id)?).await?;
         let answer = Answer { by, approve, note: input::read(body, |fields| Some(fields.optional("note")))? };
@@ -102,7 +102,7 @@ impl Admin {
         Ok(HeldCall { approval, can_decide: false, ..call })
     }
 
-    async fn decider(&self, actor: &Actor) -> Result<Decider> {
+    pub(crate) async fn decider(&self, actor: &Actor) -> Result<Decider> {
         actor.person()?;
         actor
             .decider(&self.policy().await?.org)
@@ -145,7 +145,7 @@ fn unknown() -> Problem {
 
 fn read_statuses(status: Option<&str>) -> Result<Statuses> {
     match status {
-        None => Ok(Statuses::All),
+        None | Some("") => Ok(Statuses::All),
         Some("decided") => Ok(Statuses::AllButPending),
         Some(status) => ApprovalStatus::parse(status).map(Statuses::Only).ok_or_else(|| {
             let known: Vec<_> = ApprovalStatus::ALL.iter().map(|status| status.as_str()).collect();
@@ -183,9 +183,9 @@ fn why_not(unanswerable: Unanswerable) -> Problem {
 
 fn audit_entry(approval: &Approval) -> Entry {
     let action = match approval.status {
-        ApprovalStatus::Denied => "approval.denied",
-        ApprovalStatus::Blocked => "approval.blocked",
-        _ => "approval.approved",
+        ApprovalStatus::Denied => Action::ApprovalDenied,
+        ApprovalStatus::Blocked => Action::ApprovalBlocked,
+        _ => Action::ApprovalApproved,
     };
     Entry::new(action, approval.id)
         .about(&approval.agent)

@@ -37,6 +37,8 @@ pub(crate) fn expiry(fields: &mut Fields, now: Time) -> Option<Time> {
     let expires_at = fields.optional("expires_at")?;
     if expires_at <= now {
         fields.reject("expires_at", "INVALID", "This time has already passed.");
+    } else if expires_at > now + chrono::Months::new(1200) {
+        fields.reject("expires_at", "INVALID", "Choose a time within 100 years, or none.");
     }
     Some(expires_at)
 }

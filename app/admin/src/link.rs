@@ -7,7 +7,7 @@ use chrono::TimeDelta;
 use serde_json::Value;
 use sqlx::PgConnection;
 
-use crate::audit::Entry;
+use crate::audit::{Action, Entry};
 use crate::credential::{Kind, NewCredential};
 use crate::password::NewPassword;
 use crate::{Actor, Admin, Result, Session, form, password, person, settings};
@@ -21,7 +21,7 @@ impl Admin {
         if anybody_exists(&mut db).await? {
             return Ok(None);
         }
-        self.issue_link(&mut db, None).await.map(Some)
+        self.issue_link(&mut db, &Actor::operator(), None).await.map(Some)
     }
 
     /// A new link for somebody who is locked out. It replaces their earlier one.
@@ -36,8 +36,8 @@ impl Admin {
                 format!("{} is deactivated. Reactivate them first.", person.email),
             ));
         }
-        let link = self.issue_link(&mut tx, Some(&person.email)).await?;
-        self.record(&mut tx, actor.email(), Entry::new("person.link_made", &person.email)).await?;
+        let link = self.issue_link(&mut tx, actor, Some(&person.email)).await?;
+        self.record(&mut tx, actor.email(), Entry::new(Action::PersonLinkMade, &person.email)).await?;
         tx.commit().await?;
         Ok(link)
     }
@@ -45,14 +45,18 @@ impl Admin {
     pub(crate) async fn issue_link(
         &self,
         tx: &mut PgConnection,
+        by: &Actor,
         email: Option<&Email>,
     ) -> Result<OneTimeLink> {
         sqlx::query!("DELETE FROM credentials WHERE kind = 'link' AND email = $1", email.map(Email::as_str))
             .execute(&mut *tx)
             .await?;
         let expires_at = self.now() + LIFETIME;
-        let (_, secret) = self
+        let (id, secret) = self
             .issue(tx, NewCredential { kind: Kind::Link, email, name: "", expires_at: Some(expires_at) })
+            .await?;
+        sqlx::query!("UPDATE credentials SET made_by = $2 WHERE id = $1", id, by.email().map(Email::as_str))
+            .execute(tx)
             .await?;
         Ok(OneTimeLink { url: format!("{}/welcome/{}", self.public_url(), secret.expose()), expires_at })
     }
@@ -64,7 +68,8 @@ impl Admin {
 
     async fn purpose(&self, db: &mut PgConnection, secret: &str) -> Result<LinkPurpose> {
         let email = sqlx::query_scalar!(
-            "SELECT email FROM credentials WHERE secret_hash = $1 AND kind = 'link' AND expires_at > $2",
+            "SELECT email FROM credentials WHERE secret_hash = $1 AND kind = 'link' AND expires_at > $2
+               AND (made_by IS NULL OR made_by IN (SELECT email FROM people WHERE role = 'admin' AND deactivated_at IS NULL))",
             &Secret::hash(secret),
             self.now(),
         );
@@ -92,8 +97,9 @@ impl Admin {
         let tx = change.connection();
         let entry = if self.purpose(tx, secret).await? == LinkPurpose::FirstAdmin {
             let first = self.insert_person(tx, &email, name.as_deref(), Role::Admin).await?;
-            Entry::new("person.added", &email).after(first)
+            Entry::new(Action::PersonAdded, &email).after(first)
         } else {
+            let before = person::load(tx, email.as_str()).await?;
             sqlx::query!(
                 "UPDATE people SET name = coalesce($2, name) WHERE email = $1",
                 email.as_str(),
@@ -101,7 +107,12 @@ impl Admin {
             )
             .execute(&mut *tx)
             .await?;
-            Entry::new("person.link_used", &email)
+            let after = person::load(tx, email.as_str()).await?;
+            if after != before {
+                let renamed = Entry::new(Action::PersonChanged, &email).before(before).after(after);
+                self.record(tx, Some(&email), renamed).await?;
+            }
+            Entry::new(Action::PersonLinkUsed, &email)
         };
         sqlx::query!("DELETE FROM credentials WHERE secret_hash = $1", &Secret::hash(secret))
             .execute(&mut *tx)

@@ -20,7 +20,7 @@ impl<Cursor: FromStr + ToString> Paging<Cursor> {
         if !(1..=MAX_SIZE).contains(&size) {
             return Err(FieldError::new("limit", "INVALID", format!("Ask for 1 to {MAX_SIZE} items.")).into());
         }
-        let after = cursor.map(str::parse).transpose();
+        let after = cursor.filter(|cursor| !cursor.is_empty()).map(str::parse).transpose();
         let after =
             after.map_err(|_| FieldError::new("cursor", "INVALID", "Send the `next` of the page before."))?;
         Ok(Self { after, size })

@@ -8,7 +8,7 @@ use serde_json::Value;
 use sqlx::PgConnection;
 
 use crate::actor::require;
-use crate::audit::Entry;
+use crate::audit::{Action, Entry};
 use crate::credential::stored_role;
 use crate::failure::stored;
 use crate::paging::Paging;
@@ -92,8 +92,8 @@ impl Admin {
         let mut change = PolicyChange::begin(self.pool()).await?;
         let tx = change.connection();
         let person = self.insert_person(tx, &email, name.as_deref(), role).await?;
-        let link = self.issue_link(tx, Some(&email)).await?;
-        self.record(tx, actor.email(), Entry::new("person.added", &email).after(&person)).await?;
+        let link = self.issue_link(tx, actor, Some(&email)).await?;
+        self.record(tx, actor.email(), Entry::new(Action::PersonAdded, &email).after(&person)).await?;
         change.commit().await?;
         Ok(Invitation { person, link })
     }
@@ -120,22 +120,31 @@ impl Admin {
 
     pub async fn update_person(&self, actor: &Actor, email: &str, body: &Value) -> Result<Person> {
         actor.require_admin("change people")?;
-        let (role, name) = input::read(body, |fields| Some((fields.optional("role"), form::name(fields))))?;
         let mut change = PolicyChange::begin(self.pool()).await?;
         let tx = change.connection();
         let before = load(tx, email).await?;
+        let mut name = before.name.clone();
+        let role = input::read(body, |fields| {
+            form::merge_name(fields, &mut name);
+            // So that a listed person can be sent back as they are.
+            let _read_only = [fields.raw("status"), fields.raw("created_at")];
+            if fields.optional::<Email>("email").is_some_and(|sent| sent != before.email) {
+                fields.reject("email", "INVALID", "A person's email cannot change.");
+            }
+            Some(fields.optional("role"))
+        })?;
         if role.is_some_and(|role| role != Role::Admin) {
             keep_an_admin(tx, &before).await?;
         }
         sqlx::query!(
-            "UPDATE people SET role = coalesce($2, role), name = coalesce($3, name) WHERE email = $1",
+            "UPDATE people SET role = coalesce($2, role), name = $3 WHERE email = $1",
             before.email.as_str(),
             role.map(Role::as_str),
             name,
         )
         .execute(tx)
         .await?;
-        self.commit_person(change, actor, "person.changed", before).await
+        self.commit_person(change, actor, Action::PersonChanged, before).await
     }
 
     /// Ends the person's sign-ins, tokens and links, and revokes the keys that name them.
@@ -154,10 +163,10 @@ impl Admin {
         .await?;
         end_credentials(tx, &before.email).await?;
         self.revoke_keys_of(tx, actor, &before.email).await?;
-        self.commit_person(change, actor, "person.deactivated", before).await
+        self.commit_person(change, actor, Action::PersonDeactivated, before).await
     }
 
-    /// Invites a deactivated person back. Nothing that they held before works again.
+    /// Invites a deactivated person back. No sign-in, token or key of theirs works again.
     pub async fn reactivate(&self, actor: &Actor, email: &str) -> Result<Invitation> {
         actor.require_admin("reactivate people")?;
         let mut change = PolicyChange::begin(self.pool()).await?;
@@ -175,9 +184,9 @@ impl Admin {
             .await?;
         // A token made in the instant of the deactivation must not come to life now.
         end_credentials(tx, &before.email).await?;
-        let link = self.issue_link(tx, Some(&before.email)).await?;
+        let link = self.issue_link(tx, actor, Some(&before.email)).await?;
         Ok(Invitation {
-            person: self.commit_person(change, actor, "person.reactivated", before).await?,
+            person: self.commit_person(change, actor, Action::PersonReactivated, before).await?,
             link,
         })
     }
@@ -186,7 +195,7 @@ impl Admin {
         &self,
         mut change: PolicyChange,
         actor: &Actor,
-        action: &'static str,
+        action: Action,
         before: Person,
     ) -> Result<Person> {
         let after = load(change.connection(), before.email.as_str()).await?;

@@ -104,7 +104,10 @@ impl At<'_> {
         let mut fields = Fields { object, at: *self, known: Vec::with_capacity(16) };
         let result = read_fields(&mut fields);
         for name in object.keys().filter(|name| !fields.known.contains(&name.as_str())).take(MAX_ERRORS) {
-            let message = format!("Unknown field. The fields here are: {}.", fields.known.join(", "));
+            let message = match fields.known.as_slice() {
+                [] => "Unknown field. This takes none.".into(),
+                known => format!("Unknown field. The fields here are: {}.", known.join(", ")),
+            };
             self.field(name).reject("UNKNOWN_FIELD", message);
         }
         result

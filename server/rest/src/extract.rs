@@ -46,6 +46,12 @@ impl FromRequest<Admin> for Body {
     type Rejection = Failure;
 
     async fn from_request(request: Request, _: &Admin) -> Result<Self, Failure> {
+        Self::read(request).await
+    }
+}
+
+impl Body {
+    pub async fn read(request: Request) -> Result<Self, Failure> {
         let bytes = bytes_of(request, MAX_BODY_BYTES).await?;
         let json = if bytes.trim_ascii().is_empty() { b"{}" } else { &*bytes };
         Ok(Self(capstan_rules::json::parse(json).map_err(Problem::from)?))

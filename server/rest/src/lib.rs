@@ -2,6 +2,7 @@
 
 mod agents;
 mod approvals;
+mod audit;
 mod authorize;
 mod browser;
 mod calling;
@@ -18,9 +19,12 @@ mod people;
 mod prices;
 mod probes;
 mod quota_status;
+mod reports;
+mod search;
 mod session;
 mod spending;
 mod tenants;
+mod unasked;
 mod version;
 
 use axum::Router;
@@ -38,6 +42,8 @@ pub fn router(admin: Admin) -> Router {
         .merge(session::routes())
         .merge(people::routes())
         .merge(organization::routes())
+        .merge(audit::routes())
+        .merge(search::routes())
         .merge(agents::routes())
         .merge(keys::routes())
         .merge(limits::routes())
@@ -45,6 +51,7 @@ pub fn router(admin: Admin) -> Router {
         .merge(prices::routes())
         .merge(gates::routes_for_people())
         .merge(approvals::routes())
+        .merge(reports::routes())
         .merge(live::routes())
         .split_for_parts();
     // These take no cookie, so they go without the browser's layers.
@@ -56,9 +63,12 @@ pub fn router(admin: Admin) -> Router {
         .split_for_parts();
     let document = openapi::document(people_document.merge_from(programs_document));
 
+    let strict = axum::middleware::from_fn_with_state(unasked::Inputs::of(&document), unasked::refuse);
+
     let for_people =
-        for_people.method_not_allowed_fallback(failure::no_such_method).with_state(admin.clone());
+        for_people.route_layer(strict.clone()).method_not_allowed_fallback(failure::no_such_method).with_state(admin.clone());
     for_programs
+        .route_layer(strict)
         .route("/api/openapi.json", openapi::serve(&document))
         .method_not_allowed_fallback(failure::no_such_method)
         .route("/api/{*unknown}", any(failure::no_such_route))

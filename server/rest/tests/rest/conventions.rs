@@ -160,3 +160,24 @@ async fn without_its_database_the_server_is_healthy_but_not_ready(pool: PgPool) 
     assert_eq!(undecided.refused(503, "STORE_UNAVAILABLE")["decision"], "block");
     assert_eq!(undecided.header("retry-after"), "1");
 }
+
+#[sqlx::test(migrator = "capstan_engine::MIGRATOR")]
+async fn a_change_is_refused_if_its_route_would_ignore_part_of_the_request(pool: PgPool) {
+    let org = Org::start(pool).await;
+    let changes = org.admin.column("/api/audit", "id").await;
+    org.admin
+        .post("/v1/status/quotas/acme/reset", json!({ "dimension": "qps" }))
+        .await
+        .invalid(&["dimension UNKNOWN_FIELD"]);
+    org.admin
+        .put("/api/org/limits?dry_run=true", json!({ "rate_limit_rpm": 1 }))
+        .await
+        .invalid(&["dry_run UNKNOWN_FIELD"]);
+    org.agent
+        .post("/v1/authorize?tenant_id=acme", json!({ "tool": "a" }))
+        .await
+        .invalid(&["tenant_id UNKNOWN_FIELD"]);
+    let careful = org.admin.with("if-match", "\"1\"");
+    careful.put("/api/agents/support", json!({ "name": "Other" })).await.refused(412, "STALE_VERSION");
+    assert_eq!(org.admin.column("/api/audit", "id").await, changes);
+}

@@ -79,3 +79,49 @@ async fn a_bad_invitation_adds_nobody(pool: PgPool) {
 
     assert_eq!(org.admin.column("/api/people", "role").await, ["admin", "member", "member", "viewer"]);
 }
+
+#[sqlx::test(migrator = "capstan_engine::MIGRATOR")]
+async fn holdings_say_what_a_deactivation_would_end_and_what_it_would_leave(pool: PgPool) {
+    let org = Org::start(pool).await;
+    let (keys, holdings) = ("/api/agents/support/keys", "/api/people/owner@example.com/holdings");
+    let earlier = org.admin.get(holdings).await.ok()["other_keys_made"].as_i64().unwrap();
+    let own = org.owner.post(keys, json!({ "person": "owner@example.com" })).await.ok();
+    org.owner.post(keys, json!({})).await.ok();
+
+    let before = org.admin.get(holdings).await.ok();
+    assert_eq!(crate::user::column(&before["keys"], "id"), [own["id"].clone()]);
+    assert_eq!([&before["tokens"], &before["other_keys_made"]], [1, earlier + 1]);
+    assert_eq!(crate::user::column(&before["agents"], "has_other_owner"), [false]);
+
+    org.admin.act("/api/people/owner@example.com/deactivate").await.ok();
+    let after = org.admin.get(holdings).await.ok();
+    assert_eq!((&after["keys"], &after["tokens"]), (&json!([]), &json!(0)));
+    assert_eq!(after["other_keys_made"], before["other_keys_made"]);
+}
+
+#[sqlx::test(migrator = "capstan_engine::MIGRATOR")]
+async fn a_link_stops_working_when_its_maker_is_no_longer_an_admin(pool: PgPool) {
+    let org = Org::start(pool).await;
+    for (email, is_demoted) in [("demoted@example.com", true), ("gone@example.com", false)] {
+        let leaver = org.app.person(email, "admin").await;
+        let link = text(&leaver.act("/api/people/admin@example.com/link").await.ok()["url"]);
+        if is_demoted {
+            org.admin.put(&format!("/api/people/{email}"), json!({ "role": "member" })).await.ok();
+        } else {
+            org.admin.act(&format!("/api/people/{email}/deactivate")).await.ok();
+        }
+        org.app.redeem(&link, json!({ "password": PASSWORD })).await.refused(410, "LINK_EXPIRED");
+    }
+}
+
+#[sqlx::test(migrator = "capstan_engine::MIGRATOR")]
+async fn a_new_name_is_audited_however_it_comes_and_a_listed_person_saves_back(pool: PgPool) {
+    let org = Org::start(pool).await;
+    let link = text(&org.admin.act("/api/people/admin@example.com/link").await.ok()["url"]);
+    org.app.redeem(&link, json!({ "password": PASSWORD, "name": "On call" })).await.ok();
+    assert_eq!(org.admin.column("/api/audit", "after").await[1]["name"], "On call");
+
+    let mut person = org.admin.get("/api/people?cursor=").await.ok()["items"][0].clone();
+    person["name"] = json!(null);
+    assert_eq!(org.admin.put("/api/people/admin@example.com", person).await.ok()["name"], "");
+}
