@@ -7,7 +7,7 @@ use capstan_rules::{AgentId, Email, TenantId};
 use serde_json::Value;
 use sqlx::PgConnection;
 
-use crate::audit::Entry;
+use crate::audit::{Action, Entry};
 use crate::failure::stored;
 use crate::person::Roster;
 use crate::{Actor, Admin, Result, form};
@@ -87,7 +87,8 @@ impl Admin {
             return Err(form::taken("id", format!("Another agent has the id {id}.")));
         }
         save_settings(tx, &id, &settings).await?;
-        self.record(tx, actor.email(), Entry::new("agent.created", &id).about(&id).after(settings)).await?;
+        self.record(tx, actor.email(), Entry::new(Action::AgentCreated, &id).about(&id).after(settings))
+            .await?;
         let agent = load(tx, actor, &id).await?;
         change.commit().await?;
         Ok(agent)
@@ -117,7 +118,7 @@ impl Admin {
         self.record(
             tx,
             actor.email(),
-            Entry::new("agent.changed", &id).about(&id).before(before).after(after),
+            Entry::new(Action::AgentChanged, &id).about(&id).before(before).after(after),
         )
         .await?;
         let agent = load(tx, actor, &id).await?;

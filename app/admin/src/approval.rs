@@ -80,7 +80,13 @@ impl Admin {
         self.answer(actor, id, body, false).await
     }
 
-    pub(crate) async fn answer(&self, actor: &Actor, id: &str, body: &Value, approve: bool) -> Result<HeldCall> {
+    pub(crate) async fn answer(
+        &self,
+        actor: &Actor,
+        id: &str,
+        body: &Value,
+        approve: bool,
+    ) -> Result<HeldCall> {
         let by = self.decider(actor).await?;
         let call = self.held_call(&by, read_id(id)?).await?;
         let answer = Answer { by, approve, note: input::read(body, |fields| Some(fields.optional("note")))? };

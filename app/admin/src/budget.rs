@@ -7,7 +7,7 @@ use capstan_rules::{
 };
 use serde_json::{Value, json};
 
-use crate::audit::Entry;
+use crate::audit::{Action, Entry};
 use crate::failure::engine_failed;
 use crate::{Actor, Admin, Result};
 
@@ -31,7 +31,7 @@ impl Admin {
 
         let count =
             |used| json!({ "subject": meter.subject, "unit": meter.unit, "used": meter.unit.amount(used) });
-        let mut entry = Entry::new("budget.reset", &id).before(count(meter.used)).after(count(0));
+        let mut entry = Entry::new(Action::BudgetReset, &id).before(count(meter.used)).after(count(0));
         if let Account::Agent(agent) = &account {
             entry = entry.about(agent);
         }

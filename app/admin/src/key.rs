@@ -9,7 +9,7 @@ use sqlx::PgConnection;
 use uuid::Uuid;
 
 use crate::actor::require;
-use crate::audit::Entry;
+use crate::audit::{Action, Entry};
 use crate::failure::stored;
 use crate::paging::Paging;
 use crate::person::Roster;
@@ -109,7 +109,8 @@ impl Admin {
         .execute(&mut *tx)
         .await?;
         let key = self.key(tx, id).await?;
-        self.record(tx, actor.email(), Entry::new("key.created", id).about(&agent_id).after(key)).await?;
+        self.record(tx, actor.email(), Entry::new(Action::KeyCreated, id).about(&agent_id).after(key))
+            .await?;
         change.commit().await?;
         Ok(CreatedKey { id, key: secret.expose().to_owned() })
     }
@@ -129,15 +130,17 @@ impl Admin {
         Ok(())
     }
 
+    pub(crate) async fn keys_of(&self, db: &mut PgConnection, person: &Email) -> Result<Vec<Key>> {
+        load(db, self.now(), Filter { person: Some(person.as_str()), ..Default::default() }).await
+    }
+
     pub(crate) async fn revoke_keys_of(
         &self,
         tx: &mut PgConnection,
         actor: &Actor,
         person: &Email,
     ) -> Result<()> {
-        for key in
-            load(tx, self.now(), Filter { person: Some(person.as_str()), ..Default::default() }).await?
-        {
+        for key in self.keys_of(tx, person).await? {
             self.revoke(tx, actor, key).await?;
         }
         Ok(())
@@ -150,7 +153,7 @@ impl Admin {
         sqlx::query!("UPDATE runtime_keys SET revoked_at = $2 WHERE id = $1", key.id, self.now())
             .execute(&mut *tx)
             .await?;
-        let entry = Entry::new("key.revoked", key.id).about(&key.agent_id).before(&key);
+        let entry = Entry::new(Action::KeyRevoked, key.id).about(&key.agent_id).before(&key);
         self.record(tx, actor.email(), entry.after(Key { status: KeyStatus::Revoked, ..key })).await
     }
 

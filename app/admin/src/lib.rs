@@ -9,6 +9,7 @@ mod audit;
 mod budget;
 mod credential;
 mod document;
+mod csv;
 mod failure;
 mod first_run;
 mod form;
@@ -28,6 +29,7 @@ mod price;
 mod quota_status;
 mod quotas;
 mod search;
+mod report;
 mod session;
 mod settings;
 mod survey;
@@ -42,9 +44,12 @@ use capstan_rules::{Policy, Time};
 use sqlx::PgPool;
 
 pub use self::actor::Actor;
+pub use self::csv::Export;
 pub use self::failure::problem_of;
 pub use self::session::Session;
 pub use self::survey::SURVEY_INTERVAL;
+
+const MAX_EXPORTS: usize = 4;
 
 type Result<T> = std::result::Result<T, Problem>;
 
@@ -56,6 +61,8 @@ struct Shared {
     public_url: String,
     hasher: password::Hasher,
     audience: live::Audience,
+    /// A usage export holds a database connection while it downloads.
+    exports: Arc<tokio::sync::Semaphore>,
     survey: survey::Latest,
 }
 
@@ -67,7 +74,7 @@ impl Admin {
             engine,
             public_url,
             hasher: Default::default(),
-            audience: Default::default(),
+            audience: Default::default(), exports: Arc::new(tokio::sync::Semaphore::new(MAX_EXPORTS)),
             survey: Default::default(),
         }))
     }

@@ -8,7 +8,7 @@ use serde_json::Value;
 use sqlx::PgConnection;
 use sqlx::types::Json;
 
-use crate::audit::Entry;
+use crate::audit::{Action, Entry};
 use crate::document::{check_version, without};
 use crate::failure::stored;
 use crate::person::Roster;
@@ -23,6 +23,16 @@ impl Admin {
     /// `if_match` is the version that the editor last read, if the save should fail once that is stale.
     pub async fn save_org_limits(
         &self,
+        actor: &Actor,
+        body: &Value,
+        if_match: Option<i64>,
+    ) -> Result<OrgLimitsView> {
+        self.save_org_limits_as(Action::OrgLimitsSaved, actor, body, if_match).await
+    }
+
+    pub(crate) async fn save_org_limits_as(
+        &self,
+        action: Action,
         actor: &Actor,
         body: &Value,
         if_match: Option<i64>,
@@ -42,7 +52,7 @@ impl Admin {
             drop(change);
         } else {
             change.save_org_limits(&after).await?;
-            let entry = Entry::new("org.limits_saved", "org").before(before).after(&after);
+            let entry = Entry::new(action, "org").before(before).after(&after);
             self.record(change.connection(), actor.email(), entry).await?;
             version = change.version();
             change.commit().await?;
@@ -80,6 +90,17 @@ impl Admin {
         body: &Value,
         if_match: Option<i64>,
     ) -> Result<AgentLimitsView> {
+        self.save_agent_limits_as(Action::AgentLimitsSaved, actor, id, body, if_match).await
+    }
+
+    pub(crate) async fn save_agent_limits_as(
+        &self,
+        action: Action,
+        actor: &Actor,
+        id: &str,
+        body: &Value,
+        if_match: Option<i64>,
+    ) -> Result<AgentLimitsView> {
         let id = actor.agent_to_edit(id)?;
         let body = without(body, &AgentLimitsView::READ_ONLY);
 
@@ -91,7 +112,7 @@ impl Admin {
             drop(change);
         } else {
             change.save_agent_limits(&id, &after).await?;
-            let entry = Entry::new("agent.limits_saved", &id).about(&id).before(&saved.limits).after(&after);
+            let entry = Entry::new(action, &id).about(&id).before(&saved.limits).after(&after);
             self.record(change.connection(), actor.email(), entry).await?;
             (saved.limits, saved.version) = (Json(after), change.version());
             change.commit().await?;

@@ -3,7 +3,7 @@ use capstan_engine::PolicyChange;
 use serde_json::json;
 
 use crate::actor::require;
-use crate::audit::Entry;
+use crate::audit::{Action, Entry};
 use crate::{Actor, Admin, Result, agent};
 
 impl Admin {
@@ -25,12 +25,12 @@ impl Admin {
             (None, None) => return Ok(before),
             // An admin's pause replaces an owner's, but an owner cannot make an admin's their own.
             (Some(old), Some(new)) if old.by_admin || !new.by_admin => return Ok(before),
-            (_, Some(_)) => "agent.paused",
+            (_, Some(_)) => Action::AgentPaused,
             (Some(old), None) => {
                 require(before.can_resume, || {
                     format!("{} paused this agent, so only an admin can resume it.", old.by)
                 })?;
-                "agent.resumed"
+                Action::AgentResumed
             }
         };
         sqlx::query!(

@@ -8,7 +8,7 @@ use capstan_rules::input::{self, Input};
 use capstan_rules::{Amount, Caller, Code, Dimension, TenantId, TenantMeter};
 use serde_json::json;
 
-use crate::audit::Entry;
+use crate::audit::{Action, Entry};
 use crate::failure::engine_failed;
 use crate::{Actor, Admin, Result, problem_of, tenant};
 
@@ -65,7 +65,8 @@ impl Admin {
                 .map(|(dimension, status)| (dimension, json!({ "used": used(status), "unit": status.unit })))
                 .collect()
         };
-        let entry = Entry::new("tenant.reset", &id).before(counts(|status| status.used)).after(counts(|_| 0));
+        let entry =
+            Entry::new(Action::TenantReset, &id).before(counts(|status| status.used)).after(counts(|_| 0));
         self.record(change.connection(), actor.email(), entry).await?;
         change.commit().await?;
         self.status_of(id).await

@@ -7,7 +7,7 @@ use serde_json::Value;
 use sqlx::PgConnection;
 use sqlx::types::Json;
 
-use crate::audit::Entry;
+use crate::audit::{Action, Entry};
 use crate::document::{check_version, without};
 use crate::{Actor, Admin, Result};
 
@@ -23,6 +23,16 @@ impl Admin {
         body: &Value,
         if_match: Option<i64>,
     ) -> Result<QuotasView> {
+        self.save_quotas_as(Action::OrgQuotasSaved, actor, body, if_match).await
+    }
+
+    pub(crate) async fn save_quotas_as(
+        &self,
+        action: Action,
+        actor: &Actor,
+        body: &Value,
+        if_match: Option<i64>,
+    ) -> Result<QuotasView> {
         actor.require_admin("change quotas")?;
         let body = without(body, &QuotasView::READ_ONLY);
 
@@ -34,7 +44,7 @@ impl Admin {
             return Ok(before);
         }
         change.save_quotas(&quotas).await?;
-        let entry = Entry::new("org.quotas_saved", "org").before(before.quotas).after(&quotas);
+        let entry = Entry::new(action, "org").before(before.quotas).after(&quotas);
         self.record(change.connection(), actor.email(), entry).await?;
         let version = change.version();
         change.commit().await?;

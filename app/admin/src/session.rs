@@ -7,7 +7,7 @@ use chrono::TimeDelta;
 use serde_json::Value;
 use sqlx::PgConnection;
 
-use crate::audit::Entry;
+use crate::audit::{Action, Entry};
 use crate::credential::{Kind, NewCredential};
 use crate::{Actor, Admin, Result, password, person, settings};
 
@@ -71,7 +71,7 @@ impl Admin {
             return Err(wrong().into());
         }
         password::replace(&mut tx, email, &new_hash, actor.credential).await?;
-        self.record(&mut tx, Some(email), Entry::new("person.password_changed", email)).await?;
+        self.record(&mut tx, Some(email), Entry::new(Action::PersonPasswordChanged, email)).await?;
         Ok(tx.commit().await?)
     }
 

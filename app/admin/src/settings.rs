@@ -4,7 +4,7 @@ use capstan_rules::input;
 use serde_json::Value;
 use sqlx::PgConnection;
 
-use crate::audit::Entry;
+use crate::audit::{Action, Entry};
 use crate::{Actor, Admin, Result};
 
 impl Admin {
@@ -41,7 +41,7 @@ impl Admin {
             self.record(
                 tx,
                 actor.email(),
-                Entry::new("org.settings_saved", "org").before(before).after(&after),
+                Entry::new(Action::OrgSettingsSaved, "org").before(before).after(&after),
             )
             .await?;
             change.commit().await?;

@@ -7,10 +7,11 @@ use serde_json::{Value, json};
 use sqlx::PgConnection;
 use sqlx::types::Json;
 
-use crate::audit::Entry;
+use crate::audit::{Action, Entry};
 use crate::document::{check_version, without};
 use crate::failure::{engine_failed, stored};
 use crate::paging::Paging;
+use crate::search::search_text;
 use crate::{Actor, Admin, Result, form};
 
 #[derive(Default)]
@@ -27,10 +28,7 @@ impl Admin {
     pub async fn tenants(&self, actor: &Actor, query: &TenantQuery) -> Result<Page<Tenant>> {
         actor.require_reader("see tenants")?;
         let paging = Paging::<TenantId>::read(query.cursor.as_deref(), query.limit)?;
-        let search = query.search.as_deref().unwrap_or_default().trim();
-        if search.contains('\0') {
-            return Err(FieldError::new("search", "INVALID", "Text cannot hold a NUL character.").into());
-        }
+        let search = search_text("search", query.search.as_deref().unwrap_or_default())?;
         let rows = sqlx::query_as!(
             Row,
             r#"SELECT id, name, quota AS "quota: _", version, last_seen_at FROM tenants
@@ -60,6 +58,17 @@ impl Admin {
         body: &Value,
         if_match: Option<i64>,
     ) -> Result<Tenant> {
+        self.save_tenant_as(Action::TenantSaved, actor, id, body, if_match).await
+    }
+
+    pub(crate) async fn save_tenant_as(
+        &self,
+        action: Action,
+        actor: &Actor,
+        id: &str,
+        body: &Value,
+        if_match: Option<i64>,
+    ) -> Result<Tenant> {
         actor.require_admin("change tenants")?;
         let id = TenantId::parse(id).map_err(|message| FieldError::new("id", "INVALID", message))?;
         let body = without(body, &Tenant::READ_ONLY);
@@ -81,7 +90,7 @@ impl Admin {
             drop(change);
         } else {
             change.save_tenant(&id, &name, &quota).await?;
-            let entry = Entry::new("tenant.saved", &id).after(settings(&name, &quota));
+            let entry = Entry::new(action, &id).after(settings(&name, &quota));
             let entry = if is_listed { entry.before(settings(&before.name, &before.quota)) } else { entry };
             self.record(change.connection(), actor.email(), entry).await?;
             change.commit().await?;
@@ -96,7 +105,7 @@ impl Admin {
         let mut change = PolicyChange::begin(self.pool()).await?;
         let before = load(change.connection(), &id).await?.ok_or_else(|| Problem::not_found("tenant"))?;
         change.delete_tenant(&id).await?;
-        let entry = Entry::new("tenant.deleted", &id).before(settings(&before.name, &before.quota));
+        let entry = Entry::new(Action::TenantDeleted, &id).before(settings(&before.name, &before.quota));
         self.record(change.connection(), actor.email(), entry).await?;
         Ok(change.commit().await?)
     }
@@ -123,7 +132,7 @@ pub(crate) fn known_id(id: &str) -> Result<TenantId> {
     TenantId::parse(id).map_err(|_| Problem::not_found("tenant"))
 }
 
-fn settings(name: &str, quota: &Quota) -> Value {
+pub(crate) fn settings(name: &str, quota: &Quota) -> Value {
     json!({ "name": name, "quota": quota })
 }
 

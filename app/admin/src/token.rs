@@ -5,7 +5,7 @@ use capstan_rules::input;
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use crate::audit::Entry;
+use crate::audit::{Action, Entry};
 use crate::credential::{Kind, NewCredential};
 use crate::paging::Paging;
 use crate::{Actor, Admin, Result, form};
@@ -36,7 +36,8 @@ impl Admin {
         let mut tx = self.pool().begin().await?;
         let (id, secret) =
             self.issue(&mut tx, NewCredential { kind: Kind::Token, email, name, expires_at }).await?;
-        let entry = Entry::new("token.created", id).after(json!({ "name": name, "expires_at": expires_at }));
+        let entry =
+            Entry::new(Action::TokenCreated, id).after(json!({ "name": name, "expires_at": expires_at }));
         self.record(&mut tx, email, entry).await?;
         tx.commit().await?;
         Ok(CreatedToken { id, token: secret.expose().to_owned() })
@@ -53,7 +54,8 @@ impl Admin {
         .await?
         .ok_or_else(|| Problem::not_found("token of yours"))?;
         let before = json!({ "name": token.name, "expires_at": token.expires_at });
-        self.record(&mut tx, actor.email(), Entry::new("token.revoked", token.id).before(before)).await?;
+        self.record(&mut tx, actor.email(), Entry::new(Action::TokenRevoked, token.id).before(before))
+            .await?;
         Ok(tx.commit().await?)
     }
 }

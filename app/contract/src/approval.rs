@@ -62,3 +62,37 @@ pub struct ApprovalState {
     pub expires_at: DateTime<Utc>,
     pub note: Option<capstan_rules::Note>,
 }
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct SeveralCalls {
+    /// Up to 100.
+    pub ids: Vec<String>,
+    /// Goes with each answer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
+}
+
+/// What came of answering one call among several.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct AnswerResult {
+    pub id: String,
+    /// Null if the answer was taken, or else what answering it alone would have got.
+    pub problem: Option<crate::Problem>,
+}
+
+/// Enough to announce held calls, and none of their arguments.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Waiting {
+    pub count: u64,
+    /// The newest that the reader may decide.
+    pub newest: Option<WaitingCall>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct WaitingCall {
+    pub id: uuid::Uuid,
+    pub agent: String,
+    pub tool: String,
+}

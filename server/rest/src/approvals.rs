@@ -1,7 +1,9 @@
 use axum::Json;
 use axum::extract::State;
 use capstan_admin::Admin;
-use capstan_contract::{AnswerNote, ApprovalQuery, HeldCall, HeldCallDetail, Page};
+use capstan_contract::{
+    AnswerNote, AnswerResult, ApprovalQuery, HeldCall, HeldCallDetail, Page, SeveralCalls,
+};
 use utoipa_axum::routes;
 
 use crate::Routes;
@@ -14,6 +16,8 @@ pub fn routes() -> Routes {
         .routes(routes!(approval))
         .routes(routes!(approve))
         .routes(routes!(deny))
+        .routes(routes!(approve_several))
+        .routes(routes!(deny_several))
 }
 
 /// The held calls that you may see: pending ones oldest first, any others newest first.
@@ -54,4 +58,24 @@ async fn deny(
     Body(body): Body,
 ) -> Reply<HeldCall> {
     Ok(Json(admin.deny(&actor, &id, &body).await?))
+}
+
+/// Approve several calls. Each gets its own result, in the order sent.
+#[utoipa::path(post, path = "/api/approvals/approve", request_body = SeveralCalls, responses((status = 200, body = Vec<AnswerResult>)))]
+async fn approve_several(
+    State(admin): State<Admin>,
+    Acting(actor): Acting,
+    Body(body): Body,
+) -> Reply<Vec<AnswerResult>> {
+    Ok(Json(admin.answer_several(&actor, &body, true).await?))
+}
+
+/// Deny several calls. Each gets its own result, in the order sent.
+#[utoipa::path(post, path = "/api/approvals/deny", request_body = SeveralCalls, responses((status = 200, body = Vec<AnswerResult>)))]
+async fn deny_several(
+    State(admin): State<Admin>,
+    Acting(actor): Acting,
+    Body(body): Body,
+) -> Reply<Vec<AnswerResult>> {
+    Ok(Json(admin.answer_several(&actor, &body, false).await?))
 }

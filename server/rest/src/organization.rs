@@ -1,18 +1,15 @@
 use axum::Json;
 use axum::extract::State;
 use capstan_admin::Admin;
-use capstan_contract::{AuditEntry, AuditQuery, OrgActivity, OrgSettings, Page};
+use capstan_contract::{OrgActivity, OrgSettings};
 use utoipa_axum::routes;
 
 use crate::Routes;
-use crate::extract::{Acting, Body, Query};
+use crate::extract::{Acting, Body};
 use crate::failure::Reply;
 
 pub fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(settings, save_settings))
-        .routes(routes!(org_activity))
-        .routes(routes!(audit))
+    Routes::new().routes(routes!(settings, save_settings)).routes(routes!(org_activity))
 }
 
 /// The organization's settings.
@@ -35,14 +32,4 @@ async fn save_settings(
 #[utoipa::path(get, path = "/api/org/activity", responses((status = 200, body = OrgActivity)))]
 async fn org_activity(State(admin): State<Admin>, Acting(actor): Acting) -> Reply<OrgActivity> {
     Ok(Json(admin.org_activity(&actor).await?))
-}
-
-/// Who changed what, newest first.
-#[utoipa::path(get, path = "/api/audit", params(AuditQuery), responses((status = 200, body = Page<AuditEntry>)))]
-async fn audit(
-    State(admin): State<Admin>,
-    Acting(actor): Acting,
-    Query(query): Query<AuditQuery>,
-) -> Reply<Page<AuditEntry>> {
-    Ok(Json(admin.audit(&actor, &query).await?))
 }

@@ -1,7 +1,7 @@
 use axum::Json;
 use axum::extract::State;
 use capstan_admin::Admin;
-use capstan_contract::{Invitation, NewPerson, OneTimeLink, Page, PageQuery, Person, PersonChange};
+use capstan_contract::{Holdings, Invitation, NewPerson, OneTimeLink, Page, PageQuery, Person, PersonChange};
 use utoipa_axum::routes;
 
 use crate::Routes;
@@ -13,6 +13,7 @@ pub fn routes() -> Routes {
         .routes(routes!(people, invite))
         .routes(routes!(update_person))
         .routes(routes!(person_link))
+        .routes(routes!(holdings))
         .routes(routes!(deactivate))
         .routes(routes!(reactivate))
 }
@@ -68,4 +69,11 @@ async fn deactivate(State(admin): State<Admin>, Acting(actor): Acting, Id(email)
     responses((status = 200, body = Invitation)))]
 async fn reactivate(State(admin): State<Admin>, Acting(actor): Acting, Id(email): Id) -> Reply<Invitation> {
     Ok(Json(admin.reactivate(&actor, &email).await?))
+}
+
+/// The keys, tokens and agents that deactivating a person would touch.
+#[utoipa::path(get, path = "/api/people/{email}/holdings", params(("email" = String, Path)),
+    responses((status = 200, body = Holdings)))]
+async fn holdings(State(admin): State<Admin>, Acting(actor): Acting, Id(email): Id) -> Reply<Holdings> {
+    Ok(Json(admin.holdings(&actor, &email).await?))
 }

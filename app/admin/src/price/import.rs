@@ -7,6 +7,7 @@ use capstan_rules::{FieldError, Prices};
 use serde_json::json;
 
 use super::litellm::{self, Listing};
+use crate::audit::Action;
 use crate::failure::unexpected;
 use crate::{Actor, Admin, Result};
 
@@ -44,7 +45,7 @@ impl Admin {
 
         let (body, before) = (json!(offered), self.prices(actor).await?);
         let (before, version) = if query.apply {
-            let (before, after) = self.change_prices(actor, "prices.imported", &body, if_match).await?;
+            let (before, after) = self.change_prices(actor, Action::PricesImported, &body, if_match).await?;
             (before, after.version)
         } else {
             // A preview is refused for whatever applying would be.

@@ -10,7 +10,7 @@ use serde_json::Value;
 use sqlx::PgConnection;
 use sqlx::types::Json;
 
-use crate::audit::Entry;
+use crate::audit::{Action, Entry};
 use crate::document::check_version;
 use crate::failure::engine_failed;
 use crate::{Actor, Admin, Result};
@@ -24,7 +24,7 @@ impl Admin {
     /// An absent model stays, and null removes one.
     pub async fn save_prices(&self, actor: &Actor, body: &Value, if_match: Option<i64>) -> Result<PriceList> {
         actor.require_admin("change prices")?;
-        self.change_prices(actor, "prices.saved", body, if_match).await.map(|(_, after)| after)
+        self.change_prices(actor, Action::PricesSaved, body, if_match).await.map(|(_, after)| after)
     }
 
     pub async fn unpriced_models(&self, actor: &Actor) -> Result<Vec<UnpricedModel>> {
@@ -47,8 +47,12 @@ impl Admin {
         let price = price.ok_or_else(|| {
             FieldError::new("model", "INVALID", "This model has no price. Give it one first.")
         })?;
-        self.record(change.connection(), actor.email(), Entry::new("prices.repriced", &model).after(price))
-            .await?;
+        self.record(
+            change.connection(),
+            actor.email(),
+            Entry::new(Action::PricesRepriced, &model).after(price),
+        )
+        .await?;
         Ok(change.commit().await?)
     }
 
@@ -57,7 +61,7 @@ impl Admin {
     async fn change_prices(
         &self,
         actor: &Actor,
-        action: &'static str,
+        action: Action,
         body: &Value,
         if_match: Option<i64>,
     ) -> Result<(Prices, PriceList)> {

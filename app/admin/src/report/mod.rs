@@ -1,7 +1,7 @@
 //! Usage reports and the log of calls. A member gets their own agents' share.
 
 mod calls;
-mod range;
+pub(crate) mod range;
 mod series;
 mod usage;
 
@@ -12,7 +12,7 @@ use capstan_rules::FieldError;
 use crate::{Actor, Admin, Result};
 
 /// The agents that a report keeps to, or `None` for all.
-fn agents_of(actor: &Actor, asked: &Option<String>) -> Result<Option<Vec<String>>> {
+pub(crate) fn agents_of(actor: &Actor, asked: &Option<String>) -> Result<Option<Vec<String>>> {
     Ok(match filter("agent", asked)? {
         Some(id) => Some(vec![actor.agent_to_read(&id)?.to_string()]),
         None => actor.readable_agents(),
@@ -20,7 +20,7 @@ fn agents_of(actor: &Actor, asked: &Option<String>) -> Result<Option<Vec<String>
 }
 
 /// A form sends a filter that was left blank as empty text.
-fn filter(field: &str, text: &Option<String>) -> Result<Option<String>> {
+pub(crate) fn filter(field: &str, text: &Option<String>) -> Result<Option<String>> {
     match text.as_deref().map(str::trim) {
         None | Some("") => Ok(None),
         Some(text) if text.contains('\0') => {

@@ -12,7 +12,7 @@ use crate::Result;
 const YEARS: std::ops::RangeInclusive<i32> = 1970..=2200;
 
 /// A time, or the start of a date; for `to`, its end.
-pub(super) fn moment(field: &str, text: &Option<String>, zone: Tz) -> Result<Option<Time>> {
+pub(crate) fn moment(field: &str, text: &Option<String>, zone: Tz) -> Result<Option<Time>> {
     let Some(text) = filter(field, text)? else { return Ok(None) };
     let day = text.parse::<NaiveDate>().ok().filter(|day| YEARS.contains(&day.year()));
     let day = day.map(|day| window::first_moment(if field == "to" { day + Days::new(1) } else { day }, zone));

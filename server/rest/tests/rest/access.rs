@@ -36,6 +36,7 @@ const ROUTES: &[(&str, [u16; 4])] = &[
     ("POST /api/people", NEITHER),
     ("PUT /api/people/{email}", NEITHER),
     ("POST /api/people/{email}/link", NEITHER),
+    ("GET /api/people/{email}/holdings", NEITHER),
     ("POST /api/people/{email}/deactivate", NEITHER),
     ("POST /api/people/{email}/reactivate", NEITHER),
     ("GET /api/org/limits", ANY_PERSON),
@@ -44,6 +45,13 @@ const ROUTES: &[(&str, [u16; 4])] = &[
     ("PUT /api/org/settings", NEITHER),
     ("GET /api/org/activity", ANY_PERSON),
     ("GET /api/audit", ANY_PERSON),
+    ("GET /api/usage", ANY_PERSON),
+    ("GET /api/usage/series", ANY_PERSON),
+    ("GET /api/calls", ANY_PERSON),
+    // To a member, an entry about another's agent does not exist.
+    ("GET /api/audit/{id}/restore", [401, 403, 404, 401]),
+    ("POST /api/audit/{id}/restore", [401, 403, 404, 401]),
+    ("GET /api/search", ANY_PERSON),
     ("GET /api/live", ANY_PERSON),
     ("GET /api/agents", ANY_PERSON),
     ("POST /api/agents", NEITHER),
@@ -61,6 +69,8 @@ const ROUTES: &[(&str, [u16; 4])] = &[
     ("GET /api/approvals/{id}", DECIDERS),
     ("POST /api/approvals/{id}/approve", DECIDERS),
     ("POST /api/approvals/{id}/deny", DECIDERS),
+    ("POST /api/approvals/approve", [401, 403, 200, 401]),
+    ("POST /api/approvals/deny", [401, 403, 200, 401]),
     ("POST /api/budgets/reset", NEITHER),
     ("GET /api/agents/{id}/gates", NOT_OTHER_OWNERS),
     ("POST /api/agents/{id}/gates/try", NOT_OTHER_OWNERS),
@@ -93,6 +103,7 @@ fn body_for(path: &str) -> Value {
         "/v1/gates" => json!({ "gates": ["throttle"], "in": 1 }),
         "/v1/gates/throttle" => json!({ "in": 1 }),
         "/api/agents/support/gates/try" => json!({ "gate": "throttle", "in": 1 }),
+        "/api/approvals/approve" | "/api/approvals/deny" => json!({ "ids": [] }),
         _ => json!({}),
     }
 }
@@ -114,6 +125,7 @@ async fn every_route_lets_in_only_whom_it_should(pool: PgPool) {
 
     let approval = org.hold("stripe/refund").await;
     let owners_token = text(&org.owner.column("/api/tokens", "id").await[0]);
+    let entry = org.admin.column("/api/audit?action=agent.limits_saved", "id").await.remove(0);
     let changes_before = org.admin.column("/api/audit", "id").await.len();
     for (route, expected) in ROUTES {
         let (method, path) = route.split_once(' ').unwrap();
@@ -121,6 +133,7 @@ async fn every_route_lets_in_only_whom_it_should(pool: PgPool) {
             .replace("{email}", "owner@example.com")
             .replace("agents/{id}", "agents/support")
             .replace("tenants/{id}", "tenants/acme")
+            .replace("audit/{id}/restore", &format!("audit/{entry}/restore?to=before"))
             .replace("{tenant}", "acme")
             .replace("gates/{id}", "gates/throttle")
             .replace("keys/{id}", &format!("keys/{}", org.key_id))

@@ -138,3 +138,31 @@ async fn the_inbox_is_oldest_first_and_the_history_newest_first(pool: PgPool) {
     }
     org.owner.get("/api/approvals?status=late").await.invalid(&["status INVALID"]);
 }
+
+#[sqlx::test(migrator = "capstan_engine::MIGRATOR")]
+async fn several_calls_are_answered_at_once_and_each_gets_its_result(pool: PgPool) {
+    let org = Org::start(pool).await;
+    let paths = [org.hold("one").await, org.hold("two").await, org.hold("three").await];
+    let ids = paths.each_ref().map(|path| path.rsplit('/').next().unwrap());
+    org.admin.act(&format!("{}/deny", paths[1])).await.ok();
+    let codes = |results| {
+        crate::user::column(&results, "problem")
+            .iter()
+            .map(|problem| problem["code"].clone())
+            .collect::<serde_json::Value>()
+    };
+
+    let refused = org.outsider.post("/api/approvals/approve", json!({ "ids": [ids[0]] })).await.ok();
+    assert_eq!(codes(refused), json!(["NOT_FOUND"]));
+    let results =
+        org.owner.post("/api/approvals/approve", json!({ "ids": [ids[1], "unknown", ids[0]] })).await.ok();
+    assert_eq!(codes(results), json!(["ALREADY_DECIDED", "NOT_FOUND", null]));
+    org.owner.post("/api/approvals/deny", json!({ "ids": [ids[2]], "note": "Later" })).await.ok();
+
+    assert_eq!(org.owner.column("/api/approvals", "status").await, ["denied", "denied", "approved"]);
+    assert_eq!(org.owner.get(&paths[2]).await.ok()["note"], "Later");
+    org.owner
+        .post("/api/approvals/deny", json!({ "ids": vec![ids[0]; 101] }))
+        .await
+        .refused(422, "INVALID_INPUT");
+}

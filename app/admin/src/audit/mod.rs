@@ -1,17 +1,24 @@
 //! Who changed what.
 
-use capstan_contract::{AuditEntry, AuditQuery, Page};
+mod action;
+mod export;
+mod list;
+mod restore;
+mod setting;
+mod settings_of;
+mod words;
+
 use capstan_rules::{AgentId, Email};
 use serde::Serialize;
 use serde_json::{Value, json};
 use sqlx::PgConnection;
 
-use crate::paging::Paging;
-use crate::{Actor, Admin, Result};
+pub(crate) use self::action::Action;
+use crate::{Admin, Result};
 
 /// An entry on its way to the audit. Viewers read these, so they hold no secret and no call's arguments.
 pub(crate) struct Entry {
-    action: &'static str,
+    action: Action,
     subject: String,
     agent: Option<AgentId>,
     before: Option<Value>,
@@ -19,7 +26,7 @@ pub(crate) struct Entry {
 }
 
 impl Entry {
-    pub fn new(action: &'static str, subject: impl ToString) -> Self {
+    pub fn new(action: Action, subject: impl ToString) -> Self {
         Self { action, subject: subject.to_string(), agent: None, before: None, after: None }
     }
 
@@ -44,7 +51,7 @@ impl Admin {
              VALUES ($1, $2, $3, $4, $5, $6, $7)",
             self.now(),
             by.map(Email::as_str),
-            entry.action,
+            entry.action.as_str(),
             entry.subject,
             entry.agent.as_ref().map(AgentId::as_str),
             entry.before,
@@ -53,26 +60,5 @@ impl Admin {
         .execute(tx)
         .await?;
         Ok(())
-    }
-
-    /// Newest first. A member gets the entries about their own agents.
-    pub async fn audit(&self, actor: &Actor, query: &AuditQuery) -> Result<Page<AuditEntry>> {
-        let agents = match &query.agent {
-            Some(id) => Some(vec![actor.agent_to_read(id)?.to_string()]),
-            None => actor.readable_agents(),
-        };
-        let paging = Paging::read(query.cursor.as_deref(), query.limit)?;
-        let entries = sqlx::query_as!(
-            AuditEntry,
-            "SELECT id, at, actor, action, subject, agent_id, before, after FROM audit
-             WHERE id < $1 AND ($2::text[] IS NULL OR agent_id = ANY($2))
-             ORDER BY id DESC LIMIT $3",
-            paging.after.unwrap_or(i64::MAX),
-            agents.as_deref(),
-            paging.rows_to_fetch(),
-        )
-        .fetch_all(self.pool())
-        .await?;
-        Ok(paging.page(entries, |entry| entry.id))
     }
 }
