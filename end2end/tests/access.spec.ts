@@ -4,7 +4,7 @@ import { budget, emailOf, PASSWORD, ROOT } from "../support/capstan";
 import { expect, test } from "../support/fixtures";
 
 /** Things that exist, for the calls to name. All belong to the agent `support`, or to the admin. */
-type Subjects = Record<"key" | "token" | "approval" | "denial" | "secret", string> &
+type Subjects = Record<"key" | "token" | "approval" | "denial" | "secret" | "entry", string> &
   Record<"agentVersion" | "orgVersion" | "quotasVersion" | "pricesVersion", number>;
 
 /** The status for: nobody, a runtime key, a viewer, another agent's owner. */
@@ -35,6 +35,15 @@ const ROWS: Record<string, [Statuses, (subjects: Subjects) => object]> = {
   reset_budget: [EDITORS, () => ({ body: { id: "agent-tokens", subject: id } })],
   try_gate: [VIEWERS_TOO, () => ({ id, body: { gate, in: {} } })],
 
+  read_overview: [SIGNED_IN, () => ({})],
+  read_usage: [VIEWERS_TOO, () => ({ id, query: {} })],
+  read_activity: [VIEWERS_TOO, () => ({ id, query: {} })],
+
+  read_audit: [SIGNED_IN, () => ({ query: {} })],
+  read_restoration: [[401, 401, 403, 404], ({ entry }) => ({ id: entry, side: "before" })],
+  restore_version: [[401, 401, 403, 404], ({ entry }) => ({ id: entry, side: "before", version: 0 })],
+  find_matches: [SIGNED_IN, () => ({ query: { search: "sup" } })],
+
   list_tenants: [VIEWERS_TOO, () => ({ query: {} })],
   save_tenant: [EDITORS, () => ({ id: "acme", body: { name: "Acme" }, version: 0 })],
   read_tenant: [VIEWERS_TOO, () => ({ id: "acme" })],
@@ -50,6 +59,8 @@ const ROWS: Record<string, [Statuses, (subjects: Subjects) => object]> = {
   reprice_model: [EDITORS, () => ({ body: { model: "some-model" } })],
 
   read_inbox: [APPROVERS, ({ approval }) => ({ query: {}, open: approval })],
+  read_waiting: [SIGNED_IN, () => ({})],
+  answer_calls: [[401, 401, 403, 200], () => ({ body: { ids: [] }, approve: true })],
   approve_call: [APPROVERS, ({ approval }) => ({ id: approval, body: {} })],
   deny_call: [APPROVERS, ({ denial }) => ({ id: denial, body: {} })],
 
@@ -67,6 +78,7 @@ const ROWS: Record<string, [Statuses, (subjects: Subjects) => object]> = {
   invite_person: [EDITORS, () => ({ body: { email: "finance@example.com", role: "admin" } })],
   update_person: [EDITORS, () => ({ email, body: { role: "viewer" } })],
   create_link: [EDITORS, () => ({ email })],
+  read_holdings: [EDITORS, () => ({ email })],
   deactivate_person: [EDITORS, () => ({ email })],
   reactivate_person: [EDITORS, () => ({ email })],
   read_settings: [SIGNED_IN, () => ({})],
@@ -110,7 +122,10 @@ test("every server function serves only those whom it should", async ({ capstan,
   const invitation = await capstan.api("POST", "/people", { email: "invited@example.com", role: "viewer" });
   await capstan.api("PUT", "/org/limits", { budgets: [budget(1000, "tokens", "day")] });
   const prices = await callers.at(-1)?.post("/_console/read_prices", { data: {} });
+  await capstan.api("PUT", "/tenants/former", {});
+  await capstan.api("DELETE", "/tenants/former");
   const subjects: Subjects = {
+    entry: String((await capstan.api("GET", "/audit")).items[0].id),
     key: (await capstan.api("POST", "/agents/support/keys", {})).id,
     token: (await capstan.api("POST", "/tokens", {})).id,
     approval: await capstan.hold("stripe/refund"),

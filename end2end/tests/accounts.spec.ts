@@ -15,7 +15,7 @@ test.describe("a new installation", () => {
     await expect(field(page, "Password")).toHaveAttribute("aria-invalid", "true");
     await field(page, "Password").fill(PASSWORD);
     await button(page, "Create account").click();
-    await expect(page.getByText("No agents yet")).toBeVisible();
+    await expect(page.getByText("Get started")).toBeVisible();
 
     await expect((await open(capstan.link)).getByRole("heading")).toHaveText("This link does not work");
   });
@@ -72,7 +72,7 @@ test("a changed password is the only one that signs in", async ({ open, expected
   await signIn(page, "owner@example.com", PASSWORD);
   await expect(page.getByRole("alert")).toBeVisible();
   await signIn(page, "owner@example.com", "another long password");
-  await expect(page).toHaveURL("/agents");
+  await expect(page).toHaveURL("/overview");
 });
 
 test("a token works until it is revoked", async ({ capstan, open }) => {
@@ -103,4 +103,21 @@ test("an admin sets how long calls wait, and the time zone", async ({ capstan, o
 
   await page.goto(`/approvals/${await capstan.hold("Bash")}`);
   await expect(card(page, "Held call")).toContainText("Expires in 5 min");
+});
+
+test("deactivating shows the person's keys and agents first", async ({ capstan, open }) => {
+  const { key } = await capstan.api("POST", "/agents/support/keys", {
+    name: "Laptop",
+    person: "owner@example.com",
+  });
+  const page = await open("/settings/people", "admin");
+  await button(page, "Manage owner@example.com").click();
+  await button(page, "Deactivate").click();
+  const dialog = page.getByRole("dialog", { name: "Deactivate" });
+  await expect(dialog.getByRole("listitem")).toHaveText([/Laptop on support/, /Support assistant.*no owner/]);
+  expect((await capstan.authorize({ tool: "search" }, key)).status).toBe(200);
+
+  await button(dialog, "Deactivate").click();
+  await expect(tableRow(page, "owner@example.com")).toContainText("Deactivated");
+  expect((await capstan.authorize({ tool: "search" }, key)).status).toBe(401);
 });

@@ -20,6 +20,11 @@ async function pagesOf(capstan: Capstan): Promise<[string, string][]> {
   const email = { tool: "send_email", session_id: "c-1", arguments: { to: "x".repeat(200) } };
   const { approval } = await capstan.authorize(email);
   return [
+    ["/overview", "send_email"],
+    ["/usage?group_by=tenant&from=2020-01-01", "acme"],
+    ["/activity", "at 1 of 1"],
+    ["/agents/support/usage", "house-model"],
+    ["/agents/support/activity?session_id=c-1", "stripe/refund"],
     ["/agents", "Billing agent"],
     ["/agents/support", "1 call stopped this hour"],
     ["/agents/billing", "Waiting for a call"],
@@ -30,6 +35,7 @@ async function pagesOf(capstan: Capstan): Promise<[string, string][]> {
     ["/limits", "Support assistant"],
     ["/tenants", "Acme"],
     ["/tenants/acme", "Overridden"],
+    ["/audit", "set the override for tokens to 5,000"],
     ["/settings/prices", "house-model"],
     ["/settings", "Revoke"],
     ["/settings/people", "viewer@example.com"],
@@ -74,6 +80,23 @@ for (const colorScheme of ["light", "dark"] as const) {
           await expect(button(page, "Cancel")).toBeVisible();
           await expectUsable(page);
         }
+        await page.goto("/activity");
+        await button(page, "send_email").first().click();
+        await expectUsable(page);
+        await page.goto("/audit");
+        await page.getByText("set the override for tokens").click();
+        await expectUsable(page);
+        await button(page, "Restore the version after").click();
+        await expect(page.getByText("same as today")).toBeVisible();
+        await expectUsable(page);
+        await page.goto("/approvals");
+        await field(page, "Select all").check();
+        await button(page, "Review").click();
+        await expectUsable(page);
+        await page.keyboard.press("Escape");
+        await page.keyboard.press("Control+k");
+        await expect(page.getByRole("listbox")).toBeVisible();
+        await expectUsable(page);
         await page.goto("/agents/support");
         await draftCap(page, "50", "stripe/refund");
         await expectUsable(page);
@@ -133,11 +156,16 @@ test("every page is reached by its link, with no reload, and leaves nothing behi
     await visit(main, agent, "Call caps");
     await visit(main, "Settings", "Acts for");
     await expect(field(page, "Name")).toHaveValue(agent);
+    await visit(main, "Usage", "Total spend");
+    await visit(main, "Activity", "Newest first");
     await visit(main, "Keys", "Runtime keys");
     await visit(main, "Agents", "Fullest limit");
   }
   await visit(sidebar, "Approvals", "wants to call");
   await visit(main, "Decided", "Nothing decided yet");
+  await visit(sidebar, "Overview", "Nearest to full");
+  await visit(sidebar, "Usage", "Total spend");
+  await visit(sidebar, "Activity", "Newest first");
   await visit(sidebar, "Tenants", "Fullest quota");
   await visit(main, "Acme", "Overridden");
   await visit(sidebar, "Settings", "API tokens");
@@ -153,6 +181,6 @@ test("every page is reached by its link, with no reload, and leaves nothing behi
 
   await page.goBack();
   await expect(field(page, "Time zone")).toHaveValue("UTC");
-  await expect(page).toHaveTitle("Settings · Capstan");
+  await expect(page).toHaveTitle("(1) Settings · Capstan");
   expect(loads).toBe(0);
 });

@@ -5,12 +5,13 @@ use leptos::prelude::*;
 use leptos_router::components::{FlatRoutes, Route, Router};
 use leptos_router::path;
 
+use crate::alerts::Alerts;
 use crate::clock::Clock;
 use crate::live::Live;
 use crate::pages::{self, ProblemPage};
 use crate::session::Arrival;
 use crate::shell::Shell;
-use crate::ui::{ToastRegion, Toasts};
+use crate::ui::{TitleCount, ToastRegion, Toasts};
 use crate::unsaved;
 
 #[component]
@@ -22,6 +23,8 @@ pub fn App() -> impl IntoView {
     let pages = match arrival.session {
         Some(session) => {
             Live::provide(session.waiting);
+            Alerts::provide();
+            provide_context(TitleCount(Live::get().waiting));
             provide_context(session);
             unsaved::provide();
             signed_in().into_any()
@@ -37,14 +40,20 @@ fn signed_in() -> impl IntoView {
         <Router set_is_routing=set_routing>
             <Shell routing>
                 <FlatRoutes fallback=|| view! { <ProblemPage problem=Problem::not_found("page") /> }>
+                    <Route path=path!("/overview") view=pages::overview />
+                    <Route path=path!("/usage") view=pages::usage />
+                    <Route path=path!("/activity") view=pages::activity />
                     <Route path=path!("/agents") view=pages::agents />
                     <Route path=path!("/agents/:id") view=pages::agent_limits />
+                    <Route path=path!("/agents/:id/usage") view=pages::usage />
+                    <Route path=path!("/agents/:id/activity") view=pages::activity />
                     <Route path=path!("/agents/:id/keys") view=pages::agent_keys />
                     <Route path=path!("/agents/:id/settings") view=pages::agent_settings />
                     <Route path=path!("/approvals/:id?") view=pages::approvals />
                     <Route path=path!("/limits") view=pages::org_limits />
                     <Route path=path!("/tenants") view=pages::tenants />
                     <Route path=path!("/tenants/:id") view=pages::tenant />
+                    <Route path=path!("/audit") view=pages::audit />
                     <Route path=path!("/settings") view=pages::account />
                     <Route path=path!("/settings/people") view=pages::people />
                     <Route path=path!("/settings/prices") view=pages::prices />

@@ -3,12 +3,26 @@
 use std::time::Duration;
 
 use capstan_rules::{Time, words::span};
-use chrono::{Datelike, NaiveDateTime, TimeDelta, Timelike};
+use chrono::{Datelike, NaiveDate, NaiveDateTime, TimeDelta, Timelike};
 use leptos::prelude::*;
 use web_sys::js_sys::Date;
 
 const MONTHS: [&str; 12] =
     ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
+
+/// `4 Jan`
+pub fn day_name(day: NaiveDate) -> String {
+    format!("{} {}", day.day(), month_of(day))
+}
+
+/// `Jan 2027`
+pub fn month_name(day: NaiveDate) -> String {
+    format!("{} {}", month_of(day), day.year())
+}
+
+fn month_of(day: NaiveDate) -> &'static str {
+    MONTHS.get(day.month0() as usize).unwrap_or(&"")
+}
 
 /// Stands at the server's time, in UTC, until the page has hydrated, so that both draw the same text.
 /// Then it runs on from there, whatever the reader's own clock says, in the reader's zone.
@@ -59,12 +73,25 @@ impl Clock {
 
     /// `4 Jan, 14:05`, with the year if it is another.
     pub fn moment(self, at: Time) -> String {
+        self.dated(at, &self.time_of_day(at))
+    }
+
+    /// `4 Jan, 14:05:09`
+    pub fn instant(self, at: Time) -> String {
+        self.dated(at, &format!("{}:{:02}", self.time_of_day(at), at.second()))
+    }
+
+    /// `4 Jan`
+    pub fn day(self, at: Time) -> String {
+        day_name(self.local(at).date())
+    }
+
+    fn dated(self, at: Time, time: &str) -> String {
         let local = self.local(at);
-        let month = MONTHS.get(local.month0() as usize).unwrap_or(&"");
         let is_this_year = local.year() == self.now.get_untracked().year();
         let year = if is_this_year { String::new() } else { format!(" {}", local.year()) };
         let zone = if self.is_running() { "" } else { " UTC" };
-        format!("{} {month}{year}, {}{zone}", local.day(), self.time_of_day(at))
+        format!("{}{year}, {time}{zone}", day_name(local.date()))
     }
 
     fn local(self, at: Time) -> NaiveDateTime {

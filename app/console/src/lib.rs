@@ -3,11 +3,14 @@
 
 #![recursion_limit = "256"]
 
+mod address;
+mod alerts;
 mod app;
 mod browser;
 mod calls;
 mod clock;
 mod credentials;
+mod jump;
 mod length;
 mod limits;
 mod live;

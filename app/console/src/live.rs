@@ -12,6 +12,7 @@ use crate::calls;
 use crate::ui::{Badge, Tone};
 
 const RETRY_AFTER: Duration = Duration::from_secs(2);
+const REFETCH_AT_MOST_EVERY: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Connection {
@@ -65,6 +66,24 @@ impl Live {
                 self.watcher
                     .maybe_update(|watcher| watcher.take_if(|(_, own)| own.matches(&on_event)).is_some());
             });
+        });
+    }
+
+    /// Notifies `reload` when calls are decided: at once, and then no more often than a page can bear.
+    pub fn follow_calls(self, reload: Trigger) {
+        let (behind, resting) = (RwSignal::new(false), RwSignal::new(false));
+        self.watch("calls=true".into(), move |event| {
+            if let LiveEvent::Calls { .. } = event {
+                behind.set(true);
+            }
+        });
+        Effect::new(move || {
+            if behind.get() && !resting.get() {
+                behind.set(false);
+                resting.set(true);
+                reload.notify();
+                set_timeout(move || _ = resting.try_set(false), REFETCH_AT_MOST_EVERY);
+            }
         });
     }
 

@@ -3,6 +3,7 @@
 use leptos::prelude::*;
 use leptos_router::hooks::use_location;
 
+use crate::jump::Jump;
 use crate::live::{Live, LiveMark};
 use crate::session::Session;
 use crate::task::Task;
@@ -14,7 +15,7 @@ pub fn Shell(#[prop(into)] routing: Signal<bool>, children: Children) -> impl In
     let session = Session::get();
     let (is_demo, sees_approvals) = (session.me.is_demo, session.sees_approvals());
     let sees_tenants = session.reads_all();
-    let menu_open = RwSignal::new(false);
+    let (menu_open, jumping) = (RwSignal::new(false), RwSignal::new(false));
     view! {
         <a href="#page" rel="external" class="fixed -top-20 left-2 z-40 rounded-md bg-surface px-3 py-2 focus:top-2">
             "Skip to the page"
@@ -33,12 +34,22 @@ pub fn Shell(#[prop(into)] routing: Signal<bool>, children: Children) -> impl In
             </div>
             <div class="flex grow flex-col gap-3 px-3 pt-1 pb-3" class=("max-md:hidden", move || !menu_open.get())>
                 <nav class="flex grow flex-col gap-0.5" aria-label="Main" on:click=move |_| menu_open.set(false)>
+                    <button type="button" aria-keyshortcuts="Control+K Meta+K" on:click=move |_| jumping.set(true)
+                        class="mb-2 flex h-10 items-center gap-2.5 rounded-lg border bg-surface px-2.75 text-muted shadow-xs hover:text-ink md:h-8.5">
+                        <Icon glyph=Glyph::Search />
+                        "Jump to"
+                        <kbd class="ml-auto font-sans text-xs max-md:hidden" aria-hidden="true">"Ctrl K"</kbd>
+                    </button>
+                    <Destination href="/overview" glyph=Glyph::Overview>"Overview"</Destination>
                     <Destination href="/agents" glyph=Glyph::Agent>"Agents"</Destination>
                     {sees_approvals.then(|| view! {
                         <Destination href="/approvals" glyph=Glyph::Inbox>"Approvals" <WaitingCount /></Destination>
                     })}
                     <Destination href="/limits" glyph=Glyph::Gauge>"Limits & budgets"</Destination>
                     {sees_tenants.then(|| view! { <Destination href="/tenants" glyph=Glyph::Tenants>"Tenants"</Destination> })}
+                    <Destination href="/usage" glyph=Glyph::Chart>"Usage"</Destination>
+                    <Destination href="/activity" glyph=Glyph::Activity>"Activity"</Destination>
+                    <Destination href="/audit" glyph=Glyph::History>"Audit"</Destination>
                     <Destination href="/settings" glyph=Glyph::Sliders>"Settings"</Destination>
                 </nav>
                 {is_demo.then(|| view! {
@@ -50,6 +61,7 @@ pub fn Shell(#[prop(into)] routing: Signal<bool>, children: Children) -> impl In
         <main id="page" class="md:pl-56">
             <div class="mx-auto max-w-300 px-4 pt-5 pb-16 md:px-10 md:pt-10">{children()}</div>
         </main>
+        <Jump is_open=jumping />
     }
 }
 

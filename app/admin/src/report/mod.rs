@@ -3,6 +3,7 @@
 mod calls;
 pub(crate) mod range;
 mod series;
+mod spend;
 mod usage;
 
 use std::collections::HashMap;

@@ -1,4 +1,5 @@
 use capstan_contract::{Agent, AgentQuery, AgentSummary, CreatedKey, Key, Page, Person};
+use capstan_rules::Dollars;
 use leptos::{prelude::*, server_fn::codec::Json};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -10,6 +11,8 @@ use super::acting::{colleagues, every_page, signed_in};
 #[derive(Clone, Serialize, Deserialize)]
 pub struct AgentList {
     pub agents: Page<AgentSummary>,
+    /// This month's, for each of those agents that has any.
+    pub spend: Vec<(String, Dollars)>,
     pub people: Vec<Person>,
 }
 
@@ -28,8 +31,11 @@ pub struct AgentKeys {
 #[server(prefix = "/_console", endpoint = "list_agents", input = Json)]
 pub async fn list_agents(query: AgentQuery) -> Reply<AgentList> {
     signed_in(|admin, actor| async move {
+        let agents = admin.agents(&actor, &query).await?;
+        let ids: Vec<_> = agents.items.iter().map(|row| row.agent.id.as_str()).collect();
         Ok(AgentList {
-            agents: admin.agents(&actor, &query).await?,
+            spend: admin.spend_this_month(&actor, &ids).await?,
+            agents,
             people: colleagues(&admin, &actor).await?,
         })
     })

@@ -6,9 +6,14 @@ pub mod account;
 mod acting;
 pub mod agents;
 pub mod approvals;
+pub mod audit;
 pub mod limits;
 pub mod organization;
 pub mod prices;
+#[cfg(feature = "ssr")]
+mod reporting;
+pub mod reports;
+pub mod search;
 pub mod tenants;
 
 use capstan_contract::Problem;

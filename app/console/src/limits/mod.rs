@@ -7,15 +7,17 @@ mod editor;
 mod gate;
 mod limit;
 mod list;
+mod place;
 mod rate_tile;
 mod reading;
 mod row;
 
-pub use budget::{BudgetTile, ResetCount};
+pub use budget::{BudgetTile, ResetCount, outlook, used_by};
 pub use document::{Document, Save};
 pub use editor::FailOpen;
 pub use gate::GateKeys;
 pub use limit::{Family, Limit};
 pub use list::LimitList;
+pub use place::{Place, STOPPED_CALLS};
 pub use rate_tile::RateTile;
 pub use reading::{LimitMeter, name_of};

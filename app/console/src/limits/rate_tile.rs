@@ -4,8 +4,8 @@ use capstan_rules::{LimitKind, Unit, lower_only};
 use leptos::prelude::*;
 use serde_json::json;
 
-use super::Document;
 use super::document::Objection;
+use super::{Document, Place, STOPPED_CALLS};
 use crate::browser::hand_focus_back;
 use crate::task::Task;
 use crate::ui::*;
@@ -28,8 +28,13 @@ pub fn RateTile(
     };
     let on_close = Callback::new(move |()| editing.set(false));
     let is_editing = Memo::new(move |_| editing.get());
+    let place = Place { kind, source: None, id: kind.as_str() };
+    let actions = move || {
+        let href = place.stopped_calls(document.agent.read_untracked().as_deref(), None);
+        view! { <IconLink glyph=Glyph::Activity label=STOPPED_CALLS href /> {pencil} }
+    };
     view! {
-        <Tile label actions=move || pencil>
+        <Tile label actions marked=place.is_marked()>
             {move || match is_editing.get() {
                 true => view! { <RateEditor label kind rate document on_close /> }.into_any(),
                 false => children(),

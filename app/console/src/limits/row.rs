@@ -3,7 +3,7 @@ use capstan_rules::{self as rules, Source};
 use leptos::prelude::*;
 
 use super::limit::Sentence;
-use super::{Document, Limit, budget, cap, gate};
+use super::{Document, Limit, Place, STOPPED_CALLS, budget, cap, gate};
 use crate::ui::*;
 
 /// A limit as a sentence, with what is worth knowing about it. Its children stand to the right.
@@ -46,10 +46,16 @@ pub fn LimitRow(
         findings.chain(uncounted).collect::<Vec<_>>()
     });
     let doubt = |words: String| view! { <Remark tone=Tone::Warning>{words}</Remark> };
+    let first = limit.get_untracked();
+    let place =
+        first.family().meter_kind().map(|kind| Place { kind, source: Some(source), id: first.id().as_str() });
+    let marked = place.map(Place::is_marked).unwrap_or_default();
+    let link = place
+        .map(|place| (STOPPED_CALLS, place.stopped_calls(document.agent.read_untracked().as_deref(), None)));
     view! {
-        <CardRow label=Signal::derive(move || sentence.read().text())>
+        <CardRow marked label=Signal::derive(move || sentence.read().text())>
             <div>
-                <Titled detail=facts>{words}</Titled>
+                <Titled detail=facts link>{words}</Titled>
                 {move || doubts.get().into_iter().map(doubt).collect_view()}
             </div>
             {children()}

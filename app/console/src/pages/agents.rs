@@ -1,6 +1,7 @@
 //! Which agent needs a look?
 
 use capstan_contract::{AgentOrder, AgentPulse, AgentQuery, AgentSummary, LiveEvent};
+use capstan_rules::Unit;
 use capstan_rules::words::grouped;
 use leptos::prelude::*;
 
@@ -21,6 +22,7 @@ const COLUMNS: &[Column] = &[
     Column::Always("Agent"),
     Column::Wide("Owners"),
     Column::Wide("Last 24 hours"),
+    Column::Wide("Spend this month"),
     Column::Always("Fullest limit"),
 ];
 
@@ -38,7 +40,11 @@ pub fn agents() -> AnyView {
 }
 
 fn page(data: Data<AgentList>) -> AnyView {
-    Live::get().watch("agents=true".into(), move |event| {
+    let shown = data.part(|list| {
+        let ids: Vec<_> = list.agents.items.iter().map(|row| row.agent.id.as_str()).collect();
+        format!("agents=true&only={}", ids.join(","))
+    });
+    Live::get().watch(shown.into(), move |event| {
         if let LiveEvent::Agents(pulses) = event {
             data.update(|list| follow(&mut list.agents.items, pulses));
         }
@@ -76,7 +82,7 @@ fn page(data: Data<AgentList>) -> AnyView {
                 {move || match is_empty.get() {
                     true => nothing.into_any(),
                     false => view! {
-                        <Table label="Agents" columns=COLUMNS>{rows(agents, |row| row.agent.id.to_string(), row)}</Table>
+                        <Table label="Agents" columns=COLUMNS>{rows(agents, |row| row.agent.id.to_string(), move |summary| row(summary, data))}</Table>
                     }.into_any(),
                 }}
             </Card>
@@ -96,10 +102,14 @@ fn follow(rows: &mut [AgentSummary], pulses: Vec<AgentPulse>) {
     }
 }
 
-fn row(summary: Memo<AgentSummary>) -> AnyView {
+fn row(summary: Memo<AgentSummary>, data: Data<AgentList>) -> AnyView {
     let agent = Memo::new(move |_| summary.read().agent.clone());
     let id = agent.read_untracked().id.to_string();
     let href = format!("/agents/{id}");
+    let spend = data.part(move |list| {
+        let own = list.spend.iter().find(|(id, _)| id == agent.read().id.as_str());
+        Unit::Dollars.show(own.map_or(0, |(_, dollars)| dollars.nanos()))
+    });
     let owners = move || match agent.read().owners.as_slice() {
         [] => "No owner".to_owned(),
         [only] => only.to_string(),
@@ -130,6 +140,7 @@ fn row(summary: Memo<AgentSummary>) -> AnyView {
                     <span class="w-14">{move || grouped(hours.read().iter().sum())}</span>
                 </div>
             </Cell>
+            <Cell wide=true><span class="tabular-nums">{spend}</span></Cell>
             <Cell meter=true>
                 <LimitMeter meter aside />
                 {move || meter.read().is_none().then(|| view! { <Hint>"No limits"</Hint> })}

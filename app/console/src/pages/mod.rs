@@ -1,30 +1,41 @@
 //! One module a page. Each loads its data, and composes components.
 
+mod activity;
 mod agent;
 mod agents;
 mod approvals;
+mod audit;
+mod checklist;
 mod doorway;
 mod org_limits;
+mod overview;
+mod plots;
 mod problem;
+mod report;
 mod search;
 mod settings;
 mod tenants;
+mod usage;
 
+pub use activity::activity;
 pub use agent::{agent_keys, agent_limits, agent_settings};
 pub use agents::agents;
 pub use approvals::approvals;
+pub use audit::audit;
 use capstan_contract::Person;
 pub use doorway::doorway;
 use leptos::prelude::*;
 use leptos_router::hooks::{use_params_map, use_query_map};
 pub use org_limits::org_limits;
+pub use overview::overview;
 pub use problem::ProblemPage;
 pub use settings::{account, organization, people, prices};
 pub use tenants::{tenant, tenants};
+pub use usage::usage;
 
 use crate::ui::Choices;
 
-pub const HOME: &str = "/agents";
+pub const HOME: &str = "/overview";
 pub const LINK_PREFIX: &str = "/welcome/";
 
 /// Draws `page` afresh when the address names another id.

@@ -16,7 +16,7 @@ pub fn ProblemPage(problem: Problem) -> impl IntoView {
     };
     let way_on = match problem.status {
         500.. => view! { <Button on_click=|| _ = location().reload()>"Try again"</Button> }.into_any(),
-        _ => view! { <ButtonLink href=HOME>"Go to Agents"</ButtonLink> }.into_any(),
+        _ => view! { <ButtonLink href=HOME>"Go to Overview"</ButtonLink> }.into_any(),
     };
     view! {
         <Page title>

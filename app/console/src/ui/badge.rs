@@ -1,5 +1,7 @@
 use leptos::prelude::*;
 
+use super::{Glyph, Icon};
+
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Tone {
     #[default]
@@ -30,6 +32,20 @@ pub fn Badge(#[prop(optional)] tone: Tone, #[prop(optional)] dot: bool, children
         <span class=class>
             {dot.then(|| view! { <span class="size-1.5 rounded-full bg-current"></span> })}
             {children()}
+        </span>
+    }
+}
+
+/// A filter that is in force, with a link to the page without it.
+#[component]
+pub fn Chip(words: String, without: String) -> impl IntoView {
+    let label = format!("Remove the filter {words}");
+    view! {
+        <span class="inline-flex max-w-full items-center rounded-md bg-accent-soft pl-2.5 text-small font-medium text-accent">
+            <span class="truncate">{words}</span>
+            <a href=without class="grid size-7 shrink-0 place-items-center rounded-md hover:text-ink" aria-label=label>
+                <Icon glyph=Glyph::Close small=true />
+            </a>
         </span>
     }
 }

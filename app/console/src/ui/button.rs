@@ -67,8 +67,20 @@ pub fn Button(
 }
 
 #[component]
-pub fn ButtonLink(#[prop(into)] href: String, children: Children) -> impl IntoView {
-    view! { <a href=href class=ButtonKind::Plain.class()>{children()}</a> }
+pub fn ButtonLink(
+    #[prop(into)] href: String,
+    #[prop(optional)] download: bool,
+    children: Children,
+) -> impl IntoView {
+    view! { <a href=href class=ButtonKind::Plain.class() download=download.then_some("")>{children()}</a> }
+}
+
+const ICON_CONTROL: &str =
+    "inline-grid size-8 shrink-0 place-items-center rounded-md text-muted hover:bg-sunken hover:text-ink";
+
+#[component]
+pub fn IconLink(glyph: Glyph, label: &'static str, href: String) -> impl IntoView {
+    view! { <a href=href class=ICON_CONTROL aria-label=label title=label><Icon glyph /></a> }
 }
 
 #[component]
@@ -82,7 +94,7 @@ pub fn IconButton(
     view! {
         <button
             type="button"
-            class="inline-grid size-8 shrink-0 place-items-center rounded-md text-muted hover:bg-sunken hover:text-ink"
+            class=ICON_CONTROL
             aria-label=label.clone()
             title=label
             aria-expanded=move || expanded.map(|expanded| expanded.get().to_string())

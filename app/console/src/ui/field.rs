@@ -50,6 +50,7 @@ pub enum Look {
     /// Room for a unit, or for millions in full.
     Amount,
     Search,
+    Date,
 }
 
 #[component]
@@ -88,6 +89,7 @@ pub fn Input(
         Look::Code => "w-full min-w-0 font-mono sm:text-small",
         Look::Count => "w-22 tabular-nums",
         Look::Amount => "w-32 tabular-nums",
+        Look::Date => "w-38 min-w-0 tabular-nums",
         Look::Search => "w-full min-w-0 sm:w-72",
     };
     view! {

@@ -43,3 +43,13 @@ pub fn Notice(#[prop(optional)] tone: Tone, children: Children) -> impl IntoView
         </div>
     }
 }
+
+/// Dims what is about to be replaced.
+#[component]
+pub fn Awaiting(busy: Signal<bool>, children: Children) -> impl IntoView {
+    view! {
+        <div class="flex flex-col gap-4 transition-opacity aria-busy:opacity-50 aria-busy:delay-150" aria-busy=move || busy.get().then_some("true")>
+            {children()}
+        </div>
+    }
+}

@@ -6,6 +6,9 @@ pub enum Column {
     Always(&'static str),
     /// Left out on narrow screens. Its cells say `wide`.
     Wide(&'static str),
+    /// Figures, set to the right. Its cells say `number`.
+    Number(&'static str),
+    WideNumber(&'static str),
     /// Buttons at the row's end. Its cells say `actions`.
     Actions,
 }
@@ -16,6 +19,8 @@ pub fn Table(label: &'static str, columns: &'static [Column], children: Children
         let (name, class, text) = match *column {
             Column::Always(name) => (name, "", ""),
             Column::Wide(name) => (name, "max-lg:hidden", ""),
+            Column::Number(name) => (name, "text-right", ""),
+            Column::WideNumber(name) => (name, "text-right max-lg:hidden", ""),
             Column::Actions => ("Actions", "relative", "sr-only"),
         };
         view! { <th scope="col" class=class><span class=text>{name}</span></th> }
@@ -42,9 +47,12 @@ pub fn Cell(
     #[prop(optional)] wide: bool,
     #[prop(optional)] actions: bool,
     #[prop(optional)] meter: bool,
+    #[prop(optional)] number: bool,
     children: Children,
 ) -> impl IntoView {
     let manner = match (wide, actions) {
+        (true, _) if number => "text-right whitespace-nowrap tabular-nums max-lg:hidden",
+        _ if number => "text-right whitespace-nowrap tabular-nums",
         (true, _) => "text-small text-muted max-lg:hidden",
         (_, true) => "w-px text-right whitespace-nowrap",
         _ if meter => "w-40 max-w-40 sm:w-68 sm:max-w-68",

@@ -21,11 +21,18 @@ pub fn Hint(children: Children) -> impl IntoView {
 
 /// A line with a quieter one beneath it.
 #[component]
-pub fn Titled(#[prop(into)] detail: Signal<String>, children: Children) -> impl IntoView {
+pub fn Titled(
+    #[prop(into)] detail: Signal<String>,
+    /// The words and address of a link that ends the quieter line.
+    #[prop(optional_no_strip)]
+    link: Option<(&'static str, String)>,
+    children: Children,
+) -> impl IntoView {
+    let link = link.map(|(words, href)| view! { " · " <span class="whitespace-nowrap"><TextLink href>{words}</TextLink></span> });
     view! {
         <div class="min-w-0">
             <div class="leading-6 wrap-anywhere">{children()}</div>
-            <Hint>{detail}</Hint>
+            <Hint>{detail}{link}</Hint>
         </div>
     }
 }

@@ -7,7 +7,7 @@ use capstan_rules::words::counted;
 use capstan_rules::{self as rules, Budget, BudgetUnit, Unit};
 pub use editor::BudgetEditor;
 pub use reset::ResetCount;
-pub use tile::BudgetTile;
+pub use tile::{BudgetTile, outlook, used_by};
 
 use super::editor::FAILS_OPEN;
 use super::limit::Sentence;

@@ -1,27 +1,30 @@
 use capstan_contract::Traffic;
+use capstan_rules::Unit;
 use chrono::TimeDelta;
 use leptos::prelude::*;
 
+use crate::address::activity_between;
 use crate::credentials::sample_request;
+use crate::pages::plots::{RAN, STOPPED};
 use crate::session::Session;
 use crate::ui::*;
 
 #[component]
-pub fn TrafficChart(traffic: Memo<Traffic>) -> impl IntoView {
-    let bars = Memo::new(move |_| {
+pub fn TrafficChart(id: String, traffic: Memo<Traffic>) -> impl IntoView {
+    let plot = Memo::new(move |_| {
         let traffic = traffic.read();
+        let start_of = |n: i64| traffic.from + TimeDelta::seconds(n * i64::from(traffic.step_seconds));
         let bar = |(n, (ran, stopped)): (i64, (&u64, &u64))| Bar {
-            start: traffic.from + TimeDelta::seconds(n * i64::from(traffic.step_seconds)),
-            ran: *ran as i64,
-            stopped: *stopped as i64,
+            start: start_of(n),
+            end: start_of(n + 1),
+            date: None,
+            parts: [*ran as i64, *stopped as i64, 0],
         };
-        (0..).zip(traffic.ran.iter().zip(&traffic.stopped)).map(bar).collect::<Vec<_>>()
+        let bars = (0..).zip(traffic.ran.iter().zip(&traffic.stopped)).map(bar).collect();
+        Plot { unit: Unit::Calls, series: &[RAN, STOPPED], bars, limit: None, is_running_total: false }
     });
-    view! {
-        <Card title="Requests, last 24 hours" actions=move || view! { <Legend bars /> }>
-            <BarChart label="Requests that ran and that were stopped, by the quarter hour" bars />
-        </Card>
-    }
+    let calls = Callback::new(move |between| activity_between(Some(&id), between, &[]));
+    view! { <BarChart title="Requests, last 24 hours" plot calls /> }
 }
 
 /// Stands where the chart will be, until the agent's first call.

@@ -76,7 +76,7 @@ fn page(data: Data<LimitsOfAgent>) -> AnyView {
             <Lists data document />
             {move || match is_quiet.get() {
                 true => view! { <FirstCall id=id() /> }.into_any(),
-                false => view! { <TrafficChart traffic /> }.into_any(),
+                false => view! { <TrafficChart id=id() traffic /> }.into_any(),
             }}
         </AgentPage>
     }

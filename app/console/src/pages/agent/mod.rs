@@ -19,7 +19,13 @@ use crate::calls::agents::{pause_agent, resume_agent};
 use crate::task::Task;
 use crate::ui::*;
 
-const TABS: [(&str, &str); 3] = [("Limits", ""), ("Keys", "/keys"), ("Settings", "/settings")];
+const TABS: [(&str, &str); 5] = [
+    ("Limits", ""),
+    ("Usage", "/usage"),
+    ("Activity", "/activity"),
+    ("Keys", "/keys"),
+    ("Settings", "/settings"),
+];
 
 #[component]
 pub fn PausedBadge(agent: Memo<Agent>) -> impl IntoView {
@@ -27,7 +33,12 @@ pub fn PausedBadge(agent: Memo<Agent>) -> impl IntoView {
 }
 
 #[component]
-fn AgentPage(agent: Memo<Agent>, tab: &'static str, reload: Trigger, children: Children) -> impl IntoView {
+pub fn AgentPage(
+    agent: Memo<Agent>,
+    tab: &'static str,
+    reload: Trigger,
+    children: Children,
+) -> impl IntoView {
     let id = move || agent.read_untracked().id.to_string();
     let (task, confirming) = (Task::default(), RwSignal::new(false));
     let changed = move |_| {

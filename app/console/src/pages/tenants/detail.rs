@@ -8,6 +8,7 @@ use serde_json::json;
 
 use super::quota_row::QuotaRow;
 use super::{OffNotice, name_of, watch};
+use crate::address::with_query;
 use crate::calls::tenants::{read_tenant, remove_tenant, reset_tenant, save_tenant};
 use crate::load::{Data, load, reloading};
 use crate::pages::of_id;
@@ -49,7 +50,10 @@ fn page(data: Data<(Tenant, QuotasView)>) -> AnyView {
     let can_reset = Memo::new(move |_| is_admin && quotas.read().enabled);
     view! {
         <Page title parent=("Tenants", "/tenants") badges=move || view! { <Code text=id() /> }
-            actions=move || is_admin.then(|| view! { {offer(Step::Rename, "Rename")} {offer(Step::Remove, "Remove")} })>
+            actions=move || view! {
+                <ButtonLink href=with_query("/usage", &[("tenant", &id())])>"Usage"</ButtonLink>
+                {is_admin.then(|| view! { {offer(Step::Rename, "Rename")} {offer(Step::Remove, "Remove")} })}
+            }>
             <OffNotice quotas />
             <Card title="Quotas" about="Each is the default, unless overridden here. Windows slide."
                 actions=move || move || can_reset.get().then(|| offer(Step::Reset, "Reset counts"))>

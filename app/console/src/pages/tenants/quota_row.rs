@@ -1,13 +1,14 @@
 //! One of a tenant's five quotas: inherited or overridden, beside its live count.
 
 use capstan_contract::Tenant;
-use capstan_rules::{Allowance, Dimension, Quotas};
+use capstan_rules::{Allowance, Dimension, LimitKind, Quotas};
 use leptos::prelude::*;
 use serde_json::json;
 
 use super::{allowance_in_words, gauge_of, name_of, size_of, window_of};
 use crate::browser::hand_focus_back;
 use crate::calls::tenants::save_tenant;
+use crate::limits::{Place, STOPPED_CALLS};
 use crate::load::reloading;
 use crate::session::Session;
 use crate::task::Task;
@@ -47,9 +48,11 @@ pub fn QuotaRow(
     let (editing, is_admin) = (RwSignal::new(false), Session::get().is_admin());
     let is_editing = Memo::new(move |_| editing.get());
     let on_close = Callback::new(move |()| editing.set(false));
+    let place = Place { kind: LimitKind::TenantQuota, source: None, id: dimension.field() };
+    let link = Some((STOPPED_CALLS, place.stopped_calls(None, Some(tenant.read_untracked().id.as_str()))));
     view! {
-        <CardRow label=Signal::stored(name.to_owned())>
-            <Titled detail><b>{name}</b> " " <Code text=dimension.field() /></Titled>
+        <CardRow marked=place.is_marked() label=Signal::stored(name.to_owned())>
+            <Titled detail link><b>{name}</b> " " <Code text=dimension.field() /></Titled>
             {badge}
             <RowMeter><MaybeMeter label=Signal::stored(name.to_owned()) gauge />{uncapped}</RowMeter>
             {is_admin.then(|| view! { <IconButton glyph=Glyph::Pencil label="Edit" on_click=move || editing.set(true) /> })}
