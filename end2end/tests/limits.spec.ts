@@ -148,3 +148,30 @@ test("an organization's cap names who approves", async ({ capstan, open }) => {
   const { approval } = await capstan.authorize({ tool: "github/merge_pr" });
   await expect(button(await open(approval.url, "stranger"), "Approve this call")).toBeEnabled();
 });
+
+test("two editors saving at once lose nothing", async ({ capstan, open, expectedErrors }) => {
+  expectedErrors.push(/412/);
+  const [admin, owner] = [await open("/agents/support", "admin"), await open("/agents/support", "owner")];
+  await draftCap(admin, "5", "send_email");
+  await draftCap(owner, "7", "stripe/refund");
+  // Neither save goes out until both are on their way, so both start from the same version.
+  const held: (() => Promise<void>)[] = [];
+  for (const page of [admin, owner]) {
+    await page.route("**/save_agent_limits", (route) => held.push(() => route.continue()), { times: 1 });
+    await button(page, "Save").click();
+  }
+  await expect.poll(() => held.length).toBe(2);
+  const refusedPage = Promise.any(
+    [admin, owner].map((page) => page.waitForResponse((reply) => reply.status() === 412).then(() => page)),
+  );
+  await Promise.all(held.map((send) => send()));
+
+  const refused = await refusedPage;
+  await expect(refused.getByRole("alert")).toContainText("Somebody has changed");
+  await expect(limitRow(refused, refused === admin ? "At most 7 calls" : "At most 5 calls")).toBeVisible();
+  await button(refused, "Save").click();
+  for (const page of [admin, owner])
+    await expect(page.getByRole("group", { name: "At most" })).toHaveCount(2);
+  const { call_caps } = await capstan.api("GET", "/agents/support/limits");
+  expect(call_caps.map(({ limit }: { limit: number }) => limit).sort()).toEqual([5, 7]);
+});

@@ -112,15 +112,21 @@ pub fn happened_in(event: &web_sys::Event, selector: &str) -> bool {
     element.is_some_and(|element| matches!(element.closest(selector), Ok(Some(_))))
 }
 
-/// Hears single keys, in lower case, except those that are typed into a field or held down.
+/// The key in lower case, unless it is held down, has a modifier, or is pressed in what `except` matches.
+pub fn plain_key(event: &web_sys::Event, except: &str) -> Option<String> {
+    let key = event.dyn_ref::<web_sys::KeyboardEvent>()?;
+    let is_plain = !(key.repeat() || key.ctrl_key() || key.meta_key() || key.alt_key());
+    (is_plain && !happened_in(event, except)).then(|| key.key().to_ascii_lowercase())
+}
+
+/// Hears single keys, except those that are typed into a field or while a dialog is open.
 pub fn shortcut(on_key: impl Fn(&str) + Clone + 'static) {
     Effect::new(move || {
         let on_key = on_key.clone();
         listen(&window(), "keydown", move |event| {
-            let Some(key) = event.dyn_ref::<web_sys::KeyboardEvent>() else { return };
-            let is_plain = !(key.repeat() || key.ctrl_key() || key.meta_key() || key.alt_key());
-            if is_plain && !happened_in(&event, "input, textarea, select, dialog") {
-                untrack(|| on_key(&key.key().to_ascii_lowercase()));
+            let except = "input:not([type=checkbox]), textarea, select, body:has(dialog[open])";
+            if let Some(key) = plain_key(&event, except) {
+                untrack(|| on_key(&key));
             }
         });
     });

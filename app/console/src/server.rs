@@ -67,6 +67,7 @@ fn document(options: LeptosOptions) -> impl IntoView {
                 <meta name="viewport" content="width=device-width, initial-scale=1" />
                 <link rel="icon" href="/icon.svg" />
                 <link rel="manifest" href="/manifest.json" />
+                <link rel="apple-touch-icon" href="/icon-maskable.png" />
                 <link rel="stylesheet" href="/pkg/capstan.css" />
                 <AutoReload options=options.clone() />
                 <HydrationScripts options />

@@ -79,7 +79,7 @@ fn cap(cap: &CallCap) -> Setting {
 fn budget(budget: &Budget, name: String) -> Setting {
     let tokens = if budget.unit == BudgetUnit::Tokens { " tokens" } else { "" };
     let (size, per) = (budget.limit.value(), format!("{tokens} {}", budget.window.phrase()));
-    let terms = budget.fail_open.then_some(FAILS_OPEN).unwrap_or_default().into();
+    let terms = if budget.fail_open { FAILS_OPEN } else { "" }.into();
     Setting {
         id: budget.id.to_string(),
         terms,

@@ -1,4 +1,4 @@
-use capstan_contract::{ApprovalQuery, HeldCall, HeldCallDetail, Page};
+use capstan_contract::{AnswerResult, ApprovalQuery, HeldCall, HeldCallDetail, Page, Waiting};
 use leptos::{prelude::*, server_fn::codec::Json};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -35,4 +35,14 @@ pub async fn approve_call(id: String, body: Value) -> Reply<HeldCall> {
 #[server(prefix = "/_console", endpoint = "deny_call", input = Json)]
 pub async fn deny_call(id: String, body: Value) -> Reply<HeldCall> {
     signed_in(|admin, actor| async move { admin.deny(&actor, &id, &body).await }).await
+}
+
+#[server(prefix = "/_console", endpoint = "answer_calls", input = Json)]
+pub async fn answer_calls(body: Value, approve: bool) -> Reply<Vec<AnswerResult>> {
+    signed_in(|admin, actor| async move { admin.answer_several(&actor, &body, approve).await }).await
+}
+
+#[server(prefix = "/_console", endpoint = "read_waiting", input = Json)]
+pub async fn read_waiting() -> Reply<Waiting> {
+    signed_in(|admin, actor| async move { admin.newest_waiting(&actor).await }).await
 }

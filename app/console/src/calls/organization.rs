@@ -1,6 +1,6 @@
 //! People, and the organization's settings.
 
-use capstan_contract::{Invitation, OneTimeLink, OrgLimitsView, OrgSettings, Person};
+use capstan_contract::{Holdings, Invitation, OneTimeLink, OrgLimitsView, OrgSettings, Person};
 use leptos::{prelude::*, server_fn::codec::Json};
 use serde_json::Value;
 
@@ -26,6 +26,11 @@ pub async fn update_person(email: String, body: Value) -> Reply<Person> {
 #[server(prefix = "/_console", endpoint = "create_link", input = Json)]
 pub async fn create_link(email: String) -> Reply<OneTimeLink> {
     signed_in(|admin, actor| async move { admin.person_link(&actor, &email).await }).await
+}
+
+#[server(prefix = "/_console", endpoint = "read_holdings", input = Json)]
+pub async fn read_holdings(email: String) -> Reply<Holdings> {
+    signed_in(|admin, actor| async move { admin.holdings(&actor, &email).await }).await
 }
 
 #[server(prefix = "/_console", endpoint = "deactivate_person", input = Json)]

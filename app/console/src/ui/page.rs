@@ -3,6 +3,10 @@ use leptos_meta::Title;
 
 use super::Hint;
 
+/// A number that leads the tab's title while it is above zero.
+#[derive(Clone, Copy)]
+pub struct TitleCount(pub RwSignal<u64>);
+
 #[component]
 pub fn Page(
     #[prop(into)] title: Signal<String>,
@@ -19,8 +23,12 @@ pub fn Page(
             <p class="text-small text-muted md:-mt-5"><a href=href class="hover:text-ink">{name}</a>" /"</p>
         }
     });
+    let count = use_context::<TitleCount>();
+    let lead = move || {
+        count.map(|count| count.0.get()).filter(|count| *count > 0).map(|count| format!("({count}) "))
+    };
     view! {
-        <Title text=move || format!("{} · Capstan", title.read()) />
+        <Title text=move || format!("{}{} · Capstan", lead().unwrap_or_default(), title.read()) />
         <div class="flex flex-col gap-4">
             <header>
                 {crumb}

@@ -4,6 +4,7 @@ use leptos::{html, prelude::*};
 use serde_json::json;
 
 use super::Place;
+use super::selection::Selection;
 use crate::browser::shortcut;
 use crate::calls::approvals::{approve_call, deny_call};
 use crate::pages::filled;
@@ -12,7 +13,12 @@ use crate::ui::*;
 
 /// The buttons while a call waits, and afterwards what became of it.
 #[component]
-pub fn Answer(call: Memo<HeldCall>, next: Memo<Option<String>>, reload: Trigger) -> impl IntoView {
+pub fn Answer(
+    call: Memo<HeldCall>,
+    next: Memo<Option<String>>,
+    selection: Selection,
+    reload: Trigger,
+) -> impl IntoView {
     let (task, note) = (Task::default(), RwSignal::default());
     let can_decide = Memo::new(move |_| call.read().can_decide);
     let answer = move |approve: bool| {
@@ -32,7 +38,8 @@ pub fn Answer(call: Memo<HeldCall>, next: Memo<Option<String>>, reload: Trigger)
         let is_seen = frame.get().is_some_and(|frame| frame.offset_parent().is_some());
         // The reader may have moved on to a call that has yet to load.
         let is_meant = named.get().is_none_or(|id| id == call.read().approval.id.to_string());
-        if matches!(key, "a" | "d") && is_seen && is_meant && can_decide.get() {
+        // While calls are ticked, these keys are for them.
+        if matches!(key, "a" | "d") && selection.count() == 0 && is_seen && is_meant && can_decide.get() {
             answer(key == "a");
         }
     });

@@ -6,14 +6,20 @@ use capstan_rules::{ApprovalStatus, HoldReason, Source, Verdict};
 use leptos::prelude::*;
 
 use super::answer::Answer;
-use super::arguments::Arguments;
+use super::arguments::{Arguments, visible};
 use super::outcome;
+use super::selection::Selection;
 use crate::clock::Clock;
 use crate::limits::LimitMeter;
 use crate::ui::*;
 
 #[component]
-pub fn Detail(detail: Memo<HeldCallDetail>, next: Memo<Option<String>>, reload: Trigger) -> impl IntoView {
+pub fn Detail(
+    detail: Memo<HeldCallDetail>,
+    next: Memo<Option<String>>,
+    selection: Selection,
+    reload: Trigger,
+) -> impl IntoView {
     let clock = Clock::get();
     let HeldCallDetail { call: HeldCall { approval, agent_name, arguments, .. }, earlier } =
         detail.get_untracked();
@@ -33,7 +39,8 @@ pub fn Detail(detail: Memo<HeldCallDetail>, next: Memo<Option<String>>, reload: 
         ("Person", approval.person.map(|person| person.to_string())),
         ("Conversation", approval.session_id.map(|session| session.to_string())),
     ];
-    let facts: Vec<_> = facts.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
+    let facts: Vec<_> =
+        facts.into_iter().filter_map(|(name, value)| Some((name, visible(&value?)))).collect();
     view! {
         <Card label="Held call">
             <header class="flex flex-col gap-1 px-4 py-3.5 sm:px-5">
@@ -54,14 +61,14 @@ pub fn Detail(detail: Memo<HeldCallDetail>, next: Memo<Option<String>>, reload: 
                 </div>
                 {(!earlier.is_empty()).then(|| view! { <Earlier calls=earlier /> })}
             </CardBody>
-            <div class="bottom-0 lg:sticky"><CardFooter><Answer call next reload /></CardFooter></div>
+            <div class="sticky bottom-0"><CardFooter><Answer call next selection reload /></CardFooter></div>
         </Card>
     }
 }
 
 fn reason(HoldReason { text, limit, .. }: HoldReason) -> AnyView {
     let Some(meter) = limit else {
-        return view! { <CardRow><Titled detail=text>"Held at the agent’s own request."</Titled></CardRow> }
+        return view! { <CardRow><Titled detail=visible(&text)>"Held at the agent’s own request."</Titled></CardRow> }
             .into_any();
     };
     let whose = if meter.source == Source::Org { "The organization’s" } else { "This agent’s" };

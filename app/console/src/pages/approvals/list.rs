@@ -3,6 +3,7 @@ use capstan_rules::ApprovalStatus;
 use leptos::{ev, prelude::*};
 use leptos_router::hooks::use_navigate;
 
+use super::selection::Selection;
 use super::{Place, outcome};
 use crate::browser::shortcut;
 use crate::calls::approvals::Inbox;
@@ -12,7 +13,12 @@ use crate::rows::rows;
 use crate::ui::*;
 
 #[component]
-pub fn CallList(data: Data<Inbox>, place: Place, open_id: Memo<Option<String>>) -> impl IntoView {
+pub fn CallList(
+    data: Data<Inbox>,
+    place: Place,
+    open_id: Memo<Option<String>>,
+    selection: Selection,
+) -> impl IntoView {
     let clock = Clock::get();
     let current = data.part(|inbox| inbox.calls.items.clone());
     let pointed_at = RwSignal::new(false);
@@ -53,11 +59,15 @@ pub fn CallList(data: Data<Inbox>, place: Place, open_id: Memo<Option<String>>) 
             ApprovalStatus::Pending => clock.since(approval.created_at).into_any(),
             status => view! { <Badge tone=outcome(status).0>{outcome(status).1}</Badge> }.into_any(),
         };
+        let tool = approval.tool.to_string();
+        let tick =
+            move || (!place.is_history.get()).then(|| selection.tick_for(approval.id.to_string(), &tool));
         view! {
-            <li class="border-t first:border-0">
+            <li class="flex border-t first:border-0 hover:bg-ink/2 lg:has-aria-[current]:bg-accent-soft">
+                {tick}
                 <a
                     href=move || address_of(&call.read())
-                    class="block px-4 py-3 -outline-offset-2 hover:bg-ink/2 lg:aria-[current]:bg-accent-soft"
+                    class="min-w-0 grow py-3 pr-4 -outline-offset-2 first:pl-4"
                     aria-current=move || is_open(&call.read()).then_some("true")
                 >
                     <span class="flex h-5 items-center justify-between gap-3">
@@ -73,7 +83,8 @@ pub fn CallList(data: Data<Inbox>, place: Place, open_id: Memo<Option<String>>) 
     let next = data.part(|inbox| inbox.calls.next.clone());
     view! {
         <Card>
-            <ul class="overflow-y-auto rounded-xl lg:max-h-[calc(100dvh-14rem)]" aria-label="Calls"
+            {move || (!place.is_history.get()).then(|| selection.bar())}
+            <ul class="overflow-y-auto first:rounded-t-xl last:rounded-b-xl lg:max-h-[calc(100dvh-17rem)]" aria-label="Calls"
                 on:pointerenter=move |event: ev::PointerEvent| pointed_at.set(event.pointer_type() == "mouse")
                 on:pointerleave=move |_| pointed_at.set(false)>
                 {rows(shown, |call| call.approval.id.to_string(), row)}

@@ -4,6 +4,8 @@ mod answer;
 mod arguments;
 mod detail;
 mod list;
+mod selection;
+mod several;
 
 use std::time::Duration;
 
@@ -12,6 +14,7 @@ use capstan_rules::ApprovalStatus;
 use leptos::prelude::*;
 use leptos_router::hooks::{use_location, use_params_map};
 
+use crate::alerts::AlertSwitch;
 use crate::calls::approvals::{Inbox, read_inbox};
 use crate::live::Live;
 use crate::load::{Data, load};
@@ -19,6 +22,8 @@ use crate::rows::rows;
 use crate::ui::*;
 use detail::Detail;
 use list::CallList;
+use selection::Selection;
+use several::Several;
 
 /// Collection is not in the live stream, so an approved call is looked up again this often.
 const COLLECTION_POLL: Duration = Duration::from_secs(2);
@@ -91,12 +96,16 @@ fn page(data: Data<Inbox>, place: Place, pinned: StoredValue<Option<(String, Str
         let next = inbox.calls.items.iter().find(|call| call.can_decide && Some(call.approval.id) != open)?;
         Some(format!("/approvals/{}", next.approval.id))
     });
+    let offered =
+        data.part(|inbox| inbox.calls.items.iter().filter(|call| call.can_decide).cloned().collect());
+    let selection = Selection::new(offered, open_id);
+    let several = move |calls| view! { <Several calls reload=data.reload on_close=move || selection.reviewing.set(None) /> };
     // Keyed, so that a note typed for one call is not left standing for the next.
     let open = data.part(|inbox| inbox.open.iter().cloned().collect());
     let detail = rows(
         open,
         |open| open.call.approval.id.to_string(),
-        move |detail| view! { <Detail detail next reload=data.reload /> }.into_any(),
+        move |detail| view! { <Detail detail next selection reload=data.reload /> }.into_any(),
     );
 
     let waiting = Live::get().waiting;
@@ -114,7 +123,7 @@ fn page(data: Data<Inbox>, place: Place, pinned: StoredValue<Option<(String, Str
         view! { <Card><Empty glyph=Glyph::Inbox title about /></Card> }
     };
     view! {
-        <Page title="Approvals">
+        <Page title="Approvals" actions=|| view! { <AlertSwitch /> }>
             <Tabs label="Approvals">
                 <Tab href="/approvals" current=Signal::derive(move || !place.is_history.get())>
                     {move || format!("Waiting ({})", waiting.get())}
@@ -123,10 +132,11 @@ fn page(data: Data<Inbox>, place: Place, pinned: StoredValue<Option<(String, Str
             </Tabs>
             {move || is_empty().then(nothing)}
             <div class="grid items-start gap-4 lg:grid-cols-[20rem_minmax(0,1fr)]" hidden=is_empty>
-                <div class="min-w-0" class=("max-lg:hidden", is_named)><CallList data place open_id /></div>
+                <div class="min-w-0" class=("max-lg:hidden", is_named)><CallList data place open_id selection /></div>
                 <div class="min-w-0" class=("max-lg:hidden", move || !is_named())>{detail}</div>
             </div>
         </Page>
+        {move || selection.reviewing.get().map(several)}
     }
     .into_any()
 }

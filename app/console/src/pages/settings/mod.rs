@@ -1,4 +1,5 @@
 mod account;
+mod deactivate;
 mod organization;
 mod people;
 mod prices;

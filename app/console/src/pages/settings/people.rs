@@ -1,12 +1,13 @@
 //! Who can sign in, and as what.
 
-use capstan_contract::{OneTimeLink, Person, PersonStatus};
+use capstan_contract::{Holdings, OneTimeLink, Person, PersonStatus};
 use leptos::prelude::*;
 use serde_json::json;
 
 use super::SettingsPage;
+use super::deactivate::Deactivate;
 use crate::calls::organization::{
-    create_link, deactivate_person, invite_person, list_people, reactivate_person, update_person,
+    create_link, invite_person, list_people, reactivate_person, read_holdings, update_person,
 };
 use crate::clock::Clock;
 use crate::credentials::Reveal;
@@ -28,7 +29,7 @@ const ROLES: &[(&str, &str)] = &[
 enum Step {
     Invite,
     Manage(Person),
-    Deactivate(String),
+    Deactivate(String, Holdings),
     Share(String, OneTimeLink),
 }
 
@@ -41,7 +42,7 @@ pub fn people() -> AnyView {
 
 fn page(data: Data<Vec<Person>>) -> AnyView {
     let (is_admin, clock) = (Session::get().is_admin(), Clock::get());
-    let (step, task) = (RwSignal::new(None), Task::default());
+    let step = RwSignal::new(None);
     let go = Callback::new(move |next| {
         step.set(next);
         data.reload.notify();
@@ -50,12 +51,9 @@ fn page(data: Data<Vec<Person>>) -> AnyView {
     let dialog = move |step| match step {
         Step::Invite => view! { <Invite go /> }.into_any(),
         Step::Manage(person) => view! { <Manage person go /> }.into_any(),
-        Step::Deactivate(email) => view! {
-            <Confirm title=format!("Deactivate {email}?") verb="Deactivate" task on_close
-                consequence="Their sign-ins, tokens and keys stop working at once."
-                on_confirm=move || task.run(deactivate_person(email.clone()), move |_| go.run(None)) />
+        Step::Deactivate(email, holdings) => {
+            view! { <Deactivate email holdings on_close=move || go.run(None) /> }.into_any()
         }
-        .into_any(),
         Step::Share(email, link) => {
             let until = untrack(|| clock.moment(link.expires_at));
             let about =
@@ -133,6 +131,7 @@ fn Manage(person: Person, go: Go) -> impl IntoView {
         task.run(update_person(email.get_value(), body), move |_| go.run(None));
     };
     let share = move |link| go.run(Some(Step::Share(email.get_value(), link)));
+    let confirm = move |holdings| go.run(Some(Step::Deactivate(email.get_value(), holdings)));
     let access = match person.status {
         PersonStatus::Deactivated => {
             let reactivate = move || task.run(reactivate_person(email.get_value()), move |invitation| share(invitation.link));
@@ -140,7 +139,7 @@ fn Manage(person: Person, go: Go) -> impl IntoView {
         }
         _ => view! {
             <Button on_click=move || task.run(create_link(email.get_value()), share)>"New sign-in link"</Button>
-            <Button on_click=move || go.run(Some(Step::Deactivate(email.get_value())))>"Deactivate"</Button>
+            <Button on_click=move || task.run(read_holdings(email.get_value()), confirm)>"Deactivate"</Button>
         }
         .into_any(),
     };
