@@ -166,7 +166,7 @@ fn absurd_reservations_cannot_wash_out_real_usage() {
     let mut world = with_defaults(json!({}));
     world.spend(10_000);
     let ids: Vec<_> = (0..10).map(|_| world.reserve((1 << 53) - 1).id).collect();
-    ids.into_iter().for_each(|id| drop(world.settle(id, 0)));
+    assert!(ids.into_iter().all(|id| world.settle(id, 0).settled));
     world.save_quotas(json!({ "default": { "dollars_per_month": 10 } }));
     assert!(!world.reserve(1).is_allowed());
 }
