@@ -11,7 +11,7 @@ test("an admin overrides one tenant's qps and sees the other fields inherited", 
   await field(page, "Amount").fill("500");
   await button(page, "Save").click();
 
-  await expect(requests).toContainText("500 a second · Default: 50 a secondOverridden");
+  await expect(requests).toContainText("500 a second · Default: 50 a second · Calls it stoppedOverridden");
   await expect(page.getByText("Inherited", { exact: true })).toHaveCount(4);
   expect((await capstan.api("GET", "/tenants/acme")).quota).toEqual({ qps: 500 });
   await capstan.report({ model: "some-model", input_tokens: 20_000, tenant_id: "acme" });
