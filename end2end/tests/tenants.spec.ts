@@ -24,7 +24,7 @@ test("an admin overrides one tenant's qps and sees the other fields inherited", 
   await button(requests, "Edit").click();
   await field(page, "Quota").selectOption("inherit");
   await button(page, "Save").click();
-  await expect(requests).toContainText("50 a secondInherited");
+  await expect(requests).toContainText("50 a second · Calls it stoppedInherited");
   expect((await capstan.api("GET", "/tenants/acme")).quota).toEqual({ tokens_per_month: "unlimited" });
 });
 
