@@ -1,5 +1,5 @@
 # Each target first installs what it needs and cannot find. See docs/contributing.md.
-.PHONY: help run dev test lint release sqlx bench bench-history
+.PHONY: help run dev test lint release sqlx bench bench-history bench-pages
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' Makefile
@@ -27,3 +27,6 @@ bench: ## Measure decisions a second on a release build
 
 bench-history: ## Check that decisions cost no more as usage piles up
 	@scripts/bench/history
+
+bench-pages: ## Time the console's pages on 5 million calls, and on a tenth of them
+	@scripts/bench/pages

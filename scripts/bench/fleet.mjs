@@ -1,19 +1,11 @@
 // The benchmark's agents, through the API at CAPSTAN_URL.
 //   create NAME AGENTS KEYS_EACH   makes them, and prints their keys
 //   check NAME AGENTS ALLOWED      fails unless their caps counted exactly that many calls
+import { api } from "./api.mjs";
+
 const [command, name, agentCount, amount] = process.argv.slice(2);
 const agents = Array.from({ length: Number(agentCount) }, (_, index) => `${name}-${index}`);
 const NEVER_REACHED = 1_000_000_000;
-
-async function api(method, path, body) {
-  const reply = await fetch(`${process.env.CAPSTAN_URL}/api${path}`, {
-    method,
-    headers: { authorization: `Bearer ${process.env.CAPSTAN_TOKEN}`, "content-type": "application/json" },
-    body: JSON.stringify(body),
-  });
-  if (!reply.ok) throw new Error(`${method} ${path}: ${reply.status} ${await reply.text()}`);
-  return reply.json();
-}
 
 async function create(keysEach) {
   await api("PUT", "/org/limits", {
