@@ -5,8 +5,8 @@ use uuid::Uuid;
 use super::{About, Asker, Check};
 use crate::ledger::Ledger;
 use crate::{
-    Agent, CapWindow, Code, Decision, Dimension, HoldReason, LimitId, Meter, Policy, SessionId,
-    Time, Tool, Unit, rate, tenant,
+    Agent, CapWindow, Code, Decision, Dimension, HoldReason, LimitId, Meter, Policy, SessionId, Time, Tool,
+    Unit, rate, tenant,
 };
 
 #[derive(Default)]
