@@ -43,7 +43,7 @@ INSERT INTO report_state DEFAULT VALUES;
 CREATE TABLE traffic_sums (
     -- 'total', or a column of `traffic`.
     dimension        text COLLATE "C" NOT NULL,
-    -- 'month' or 'day'; 'slot', a quarter hour, for the total and for agents.
+    -- 'month', 'week' or 'day'; 'slot', a quarter hour, for the total and for agents.
     grain            text COLLATE "C" NOT NULL,
     period           timestamptz NOT NULL,
     value            text COLLATE "C" NOT NULL,

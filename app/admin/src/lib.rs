@@ -8,8 +8,8 @@ mod approval;
 mod audit;
 mod budget;
 mod credential;
-mod document;
 mod csv;
+mod document;
 mod failure;
 mod first_run;
 mod form;
@@ -28,8 +28,8 @@ mod person;
 mod price;
 mod quota_status;
 mod quotas;
-mod search;
 mod report;
+mod search;
 mod session;
 mod settings;
 mod survey;
@@ -74,7 +74,8 @@ impl Admin {
             engine,
             public_url,
             hasher: Default::default(),
-            audience: Default::default(), exports: Arc::new(tokio::sync::Semaphore::new(MAX_EXPORTS)),
+            audience: Default::default(),
+            exports: Arc::new(tokio::sync::Semaphore::new(MAX_EXPORTS)),
             survey: Default::default(),
         }))
     }

@@ -22,6 +22,7 @@ mod settings;
 mod tenant;
 
 pub use self::{
-    agent::*, approval::*, audit::*, authorize::*, budget::*, first_run::*, gate::*, holdings::*, key::*, limits::*, live::*, page::*,
-    person::*, price::*, problem::*, quota_status::*, report::*, search::*, settings::*, tenant::*,
+    agent::*, approval::*, audit::*, authorize::*, budget::*, first_run::*, gate::*, holdings::*, key::*,
+    limits::*, live::*, page::*, person::*, price::*, problem::*, quota_status::*, report::*, search::*,
+    settings::*, tenant::*,
 };

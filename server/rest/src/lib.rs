@@ -65,8 +65,10 @@ pub fn router(admin: Admin) -> Router {
 
     let strict = axum::middleware::from_fn_with_state(unasked::Inputs::of(&document), unasked::refuse);
 
-    let for_people =
-        for_people.route_layer(strict.clone()).method_not_allowed_fallback(failure::no_such_method).with_state(admin.clone());
+    let for_people = for_people
+        .route_layer(strict.clone())
+        .method_not_allowed_fallback(failure::no_such_method)
+        .with_state(admin.clone());
     for_programs
         .route_layer(strict)
         .route("/api/openapi.json", openapi::serve(&document))

@@ -125,13 +125,14 @@ async fn roll_up(db: &mut PgConnection) -> Result<()> {
     {
         let Span { start, end } = Period::Day.around(at, zone);
         let add = sqlx::query(AssertSqlSafe(add_day(source)));
-        add.bind(start).bind(end).bind(Period::Month.around(at, zone).start).execute(&mut *db).await?;
+        let [week, month] = [Period::Week, Period::Month].map(|period| period.around(at, zone).start);
+        add.bind(start).bind(end).bind(week).bind(month).execute(&mut *db).await?;
         from = end;
     }
     Ok(())
 }
 
-/// Adds rows that all fall on the day from `$1` to `$2`, in the month that begins at `$3`.
+/// Adds rows that all fall on the day from `$1` to `$2`, in the week and month that begin at `$3` and `$4`.
 fn add_day(source: &str) -> String {
     let (names, sums) = (each_measure("#"), each_measure("sum(#) AS #"));
     let add = each_measure("# = stored.# + excluded.#");
@@ -153,7 +154,7 @@ fn add_day(source: &str) -> String {
          )
          INSERT INTO traffic_sums AS stored (dimension, grain, period, value, {names})
          SELECT dimension, grain, period, value, {names}
-         FROM by_dimension, (VALUES ('day', $1), ('month', $3)) grains(grain, period)
+         FROM by_dimension, (VALUES ('day', $1), ('week', $3), ('month', $4)) grains(grain, period)
          UNION ALL SELECT 'agent', 'slot', period, agent, {names} FROM slots
          UNION ALL SELECT 'total', 'slot', period, '', {sums} FROM slots GROUP BY period
          ON CONFLICT (dimension, grain, period, value) DO UPDATE SET {add}"

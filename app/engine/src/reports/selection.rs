@@ -1,97 +1,110 @@
-//! Turns a selection into SQL. Whole months and days come from rollups, and only ragged ends from records.
+//! Turns a selection into SQL. Whole months, weeks and days come from rollups, and only ragged ends from records.
 
+use std::collections::BTreeMap;
+
+use capstan_rules::Time;
 use capstan_rules::window::{Period, Span};
 use sqlx::{Postgres, QueryBuilder};
 
 use super::{Group, Order, Selection, each_measure};
 
-/// Where one part of a range is read from.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Grain {
-    Records,
-    Slot,
-    Day,
-    Month,
+/// One part of a range, by where it is read from.
+enum Part {
+    Records(Span),
+    Slots(Span),
+    Days(Span),
+    /// Whole periods of one length, by their starts.
+    Periods(Period, Vec<Time>),
 }
 
-impl Selection {
-    pub(super) fn grouped(&self, groups: &[Group], order: Order) -> QueryBuilder<Postgres> {
-        let by_month = self.dimension(groups).is_some() && !groups.contains(&Group::Day);
-        let mut query = self.query(groups, &self.parts(by_month));
-        query.push(if groups.contains(&Group::Day) { " ORDER BY day, " } else { " ORDER BY " }).push(
-            match order {
-                Order::Cost => "sum(cost) DESC, sum(allowed + blocked + held) DESC",
-                Order::Tokens => "sum(input) + sum(output) + sum(cache_read) + sum(cache_write) DESC",
-                Order::Calls => "sum(allowed + blocked + held) DESC",
-                Order::Blocked => "sum(blocked) DESC",
-            },
-        );
-        for place in 1..=groups.len() {
-            query.push(format_args!(", {place}"));
+pub(super) struct Plan<'a> {
+    selection: &'a Selection,
+    groups: &'a [Group],
+    /// The dimension of `traffic_sums` that can answer, if one can. The inner `None` is the total.
+    dimension: Option<Option<Group>>,
+    parts: Vec<Part>,
+}
+
+impl<'a> Plan<'a> {
+    pub fn new(selection: &'a Selection, groups: &'a [Group], now: Time) -> Self {
+        let Selection { span, zone, .. } = *selection;
+        let first = Period::Day.around(span.start, zone);
+        let start = if first.start == span.start { first.start } else { first.end }.min(span.end);
+        let days = Span { start, end: Period::Day.around(span.end, zone).start.max(start) };
+
+        let mut plan = Self { selection, groups, dimension: dimension(selection, groups), parts: Vec::new() };
+        if plan.dimension.is_some() && !groups.contains(&Group::Day) {
+            plan.parts.extend(
+                tile(days, selection, now).into_iter().map(|(period, starts)| Part::Periods(period, starts)),
+            );
         }
-        query
+        if plan.parts.is_empty() {
+            plan.parts.push(Part::Days(days));
+        }
+        let ends = [Span { start: span.start, end: days.start }, Span { start: days.end, end: span.end }];
+        plan.parts.extend(ends.into_iter().filter(|end| end.start < end.end).map(Part::Records));
+        plan
     }
 
-    /// The dimension of `traffic_sums` that can answer, if one can.
-    fn dimension(&self, groups: &[Group]) -> Option<Option<Group>> {
-        let filters =
-            [self.agents.as_ref().map(|_| Group::Agent), self.tenant.as_ref().map(|_| Group::Tenant)];
-        let mut needed =
-            groups.iter().copied().chain(filters.into_iter().flatten()).filter(|group| *group != Group::Day);
-        let first = needed.next();
-        needed.all(|group| Some(group) == first).then_some(first)
+    pub fn by_slot(selection: &'a Selection) -> Self {
+        let groups = &[Group::Day];
+        Self {
+            selection,
+            groups,
+            dimension: dimension(selection, groups),
+            parts: vec![Part::Slots(selection.span)],
+        }
     }
 
-    fn parts(&self, by_month: bool) -> Vec<(Grain, Span)> {
-        let whole = |period: Period, span: Span| {
-            let first = period.around(span.start, self.zone);
-            let start = if first.start == span.start { first.start } else { first.end }.min(span.end);
-            Span { start, end: period.around(span.end, self.zone).start.max(start) }
+    /// Whether it pays to choose a page's rows first, summing only what they are sorted by.
+    pub fn ranks_first(&self) -> bool {
+        self.dimension.is_some() && matches!(self.groups, [group] if *group != Group::Day)
+    }
+
+    /// The one group's values, in order.
+    pub fn ranking(&self, order: Order) -> QueryBuilder<Postgres> {
+        self.query(&self.groups.iter().map(|group| group.as_str()).collect::<String>(), None, order)
+    }
+
+    /// `among` keeps to some values of the one group.
+    pub fn sums(&self, among: Option<&[String]>, order: Order) -> QueryBuilder<Postgres> {
+        let name = |group: &Group| match group.as_str() {
+            "day" => "day, ".into(),
+            name => format!("nullif({name}, '') AS {name}, "),
         };
-        let days = whole(Period::Day, self.span);
-        let months = if by_month { whole(Period::Month, days) } else { Span { end: days.start, ..days } };
-        [
-            (Grain::Records, Span { start: self.span.start, end: days.start }),
-            (Grain::Day, Span { start: days.start, end: months.start }),
-            (Grain::Month, months),
-            (Grain::Day, Span { start: months.end, end: days.end }),
-            (Grain::Records, Span { start: days.end, end: self.span.end }),
-        ]
-        .into_iter()
-        .filter(|(_, span)| span.start < span.end)
-        .collect()
+        let sums = each_measure("greatest(least(coalesce(sum(#), 0), 9e18), 0)::bigint AS #");
+        self.query(&(self.groups.iter().map(name).collect::<String>() + &sums), among, order)
     }
 
-    pub(super) fn query(&self, groups: &[Group], parts: &[(Grain, Span)]) -> QueryBuilder<Postgres> {
-        let mut query = QueryBuilder::new("SELECT ");
-        for name in groups.iter().map(|group| group.as_str()) {
-            query.push(if name == "day" {
-                "day, ".into()
-            } else {
-                format!("nullif({name}, '') AS {name}, ")
-            });
-        }
-        query
-            .push(each_measure("greatest(least(coalesce(sum(#), 0), 9e18), 0)::bigint AS #"))
-            .push(" FROM (");
-        for (place, part) in parts.iter().enumerate() {
-            self.push_part(query.push(if place == 0 { "" } else { " UNION ALL " }), groups, *part);
+    fn query(&self, columns: &str, among: Option<&[String]>, order: Order) -> QueryBuilder<Postgres> {
+        let mut query = QueryBuilder::new(format!("SELECT {columns} FROM ("));
+        for (place, part) in self.parts.iter().enumerate() {
+            self.push_part(query.push(if place == 0 { "" } else { " UNION ALL " }), part, among);
         }
         query.push(") parts");
-        for (place, group) in groups.iter().enumerate() {
-            query.push(if place == 0 { " GROUP BY parts." } else { ", parts." }).push(group.as_str());
+        if !self.groups.is_empty() {
+            let groups: Vec<_> =
+                self.groups.iter().map(|group| format!("parts.{}", group.as_str())).collect();
+            let by_day = if self.groups.contains(&Group::Day) { "day, " } else { "" };
+            let size = match order {
+                Order::Cost => "sum(cost) DESC, sum(allowed + blocked + held)",
+                Order::Tokens => "sum(input + output + cache_read + cache_write)",
+                Order::Calls => "sum(allowed + blocked + held)",
+                Order::Blocked => "sum(blocked)",
+            };
+            query.push(format_args!(" GROUP BY {0} ORDER BY {by_day}{size} DESC, {0}", groups.join(", ")));
         }
         query
     }
 
-    fn push_part(&self, query: &mut QueryBuilder<Postgres>, groups: &[Group], (grain, span): (Grain, Span)) {
-        let dimension = self.dimension(groups).filter(|_| grain != Grain::Records);
+    fn push_part(&self, query: &mut QueryBuilder<Postgres>, part: &Part, among: Option<&[String]>) {
+        let dimension = self.dimension.filter(|_| !matches!(part, Part::Records(_)));
         let column = |group: Group| if dimension.is_some() { "value" } else { group.as_str() };
         query.push("SELECT ");
-        for &group in groups {
-            match (group, grain) {
-                (Group::Day, Grain::Records) => {
-                    query.push_bind(Period::Day.around(span.start, self.zone).start)
+        for &group in self.groups {
+            match (group, part) {
+                (Group::Day, Part::Records(span)) => {
+                    query.push_bind(Period::Day.around(span.start, self.selection.zone).start)
                 }
                 (Group::Day, _) => query.push("period"),
                 _ => query.push(column(group)).push(r#" COLLATE "C""#),
@@ -99,30 +112,70 @@ impl Selection {
             query.push(format_args!(" AS {}, ", group.as_str()));
         }
         query.push(each_measure("#"));
-        let time = if grain == Grain::Records { "at" } else { "period" };
-        query.push(match (grain, dimension) {
-            (Grain::Records, _) => " FROM traffic WHERE ".into(),
-            (_, None) => " FROM traffic_days WHERE ".into(),
-            (_, Some(dimension)) => {
-                let grain = match grain {
-                    Grain::Slot => "slot",
-                    Grain::Month => "month",
-                    _ => "day",
-                };
-                let dimension = dimension.map_or("total", Group::as_str);
-                format!(" FROM traffic_sums WHERE dimension = '{dimension}' AND grain = '{grain}' AND ")
-            }
-        });
-        query
-            .push(format_args!("{time} >= "))
-            .push_bind(span.start)
-            .push(format_args!(" AND {time} < "))
-            .push_bind(span.end);
-        if let Some(agents) = &self.agents {
-            query.push(format_args!(" AND {} = ANY(", column(Group::Agent))).push_bind(agents).push(")");
+
+        let rollup = |grain: &str| match dimension.map(|group| group.map_or("total", Group::as_str)) {
+            Some(name) => format!(" FROM traffic_sums WHERE dimension = '{name}' AND grain = '{grain}' AND "),
+            None => " FROM traffic_days WHERE ".into(),
+        };
+        match part {
+            Part::Records(span) => push_span(query.push(" FROM traffic WHERE "), "at", span),
+            Part::Slots(span) => push_span(query.push(rollup("slot")), "period", span),
+            Part::Days(span) => push_span(query.push(rollup("day")), "period", span),
+            Part::Periods(period, starts) => push_any(query.push(rollup(period.as_str())), "period", starts),
         }
-        if let Some(tenant) = &self.tenant {
+        if let Some(agents) = &self.selection.agents {
+            push_any(query.push(" AND "), column(Group::Agent), agents);
+        }
+        if let Some(tenant) = &self.selection.tenant {
             query.push(format_args!(" AND {} = ", column(Group::Tenant))).push_bind(tenant);
         }
+        if let (Some(values), Some(&group)) = (among, self.groups.first()) {
+            push_any(query.push(" AND "), column(group), values);
+        }
     }
+}
+
+fn push_span(query: &mut QueryBuilder<Postgres>, column: &str, span: &Span) {
+    query
+        .push(format_args!("{column} >= "))
+        .push_bind(span.start)
+        .push(format_args!(" AND {column} < "))
+        .push_bind(span.end);
+}
+
+fn push_any<'v>(
+    query: &mut QueryBuilder<Postgres>,
+    column: &str,
+    values: impl sqlx::Encode<'v, Postgres> + sqlx::Type<Postgres>,
+) {
+    query.push(format_args!("{column} = ANY(")).push_bind(values).push(")");
+}
+
+fn dimension(selection: &Selection, groups: &[Group]) -> Option<Option<Group>> {
+    let filters =
+        [selection.agents.as_ref().map(|_| Group::Agent), selection.tenant.as_ref().map(|_| Group::Tenant)];
+    let mut needed =
+        groups.iter().copied().chain(filters.into_iter().flatten()).filter(|group| *group != Group::Day);
+    let first = needed.next();
+    needed.all(|group| Some(group) == first).then_some(first)
+}
+
+/// Covers whole days with few periods. Nothing is recorded after `now`, so if the days reach past it,
+/// the present week or month counts as whole.
+fn tile(days: Span, selection: &Selection, now: Time) -> BTreeMap<Period, Vec<Time>> {
+    let fits = |span: Span| span.end <= days.end || days.end > now;
+    let (mut tiles, mut start) = (BTreeMap::<_, Vec<_>>::new(), days.start);
+    while start < days.end && start <= now {
+        let around = |period: Period| (period, period.around(start, selection.zone));
+        let next_month = Period::Month.around(around(Period::Month).1.end, selection.zone);
+        // A week must not reach into a month that can be taken whole.
+        let is_usable = |(_, span): &(Period, Span)| {
+            span.start == start && fits(*span) && !(span.end > next_month.start && fits(next_month))
+        };
+        let longest = [Period::Month, Period::Week].map(around).into_iter().find(is_usable);
+        let (period, span) = longest.unwrap_or_else(|| around(Period::Day));
+        tiles.entry(period).or_default().push(start);
+        start = span.end;
+    }
+    tiles
 }

@@ -6,9 +6,10 @@ use capstan_rules::Time;
 use capstan_rules::window::Span;
 use chrono_tz::Tz;
 use futures::{Stream, StreamExt};
+use sqlx::{Postgres, QueryBuilder};
 use tokio::sync::mpsc;
 
-use super::selection::Grain;
+use super::selection::Plan;
 use crate::{Engine, Result};
 
 const ROWS_AT_A_TIME: usize = 1000;
@@ -112,8 +113,21 @@ impl Engine {
         order: Order,
         (skip, take): (i64, i64),
     ) -> Result<Vec<UsageGroup>> {
-        let mut query = selection.grouped(groups, order);
-        query.push(" OFFSET ").push_bind(skip).push(" LIMIT ").push_bind(take);
+        let plan = Plan::new(selection, groups, self.now());
+        let paged = |mut query: QueryBuilder<Postgres>| {
+            query.push(" OFFSET ").push_bind(skip).push(" LIMIT ").push_bind(take);
+            query
+        };
+        let mut query = if plan.ranks_first() {
+            let page = paged(plan.ranking(order))
+                .build_query_scalar()
+                .persistent(false)
+                .fetch_all(self.pool())
+                .await?;
+            plan.sums(Some(&page), order)
+        } else {
+            paged(plan.sums(None, order))
+        };
         Ok(query.build_query_as().persistent(false).fetch_all(self.pool()).await?)
     }
 
@@ -124,7 +138,8 @@ impl Engine {
         groups: &[Group],
         order: Order,
     ) -> impl Stream<Item = Result<Vec<UsageGroup>>> + use<> {
-        let (mut query, pool) = (selection.grouped(groups, order), self.pool().clone());
+        let (mut query, pool) =
+            (Plan::new(selection, groups, self.now()).sums(None, order), self.pool().clone());
         let (sender, receiver) = mpsc::channel(1);
         let reading = tokio::spawn(async move {
             let mut chunks = query.build_query_as().persistent(false).fetch(&pool).chunks(ROWS_AT_A_TIME);
@@ -151,7 +166,7 @@ impl Engine {
     /// By the quarter hour. The selection's tenant is not applied.
     pub async fn usage_by_slot(&self, selection: &Selection) -> Result<Vec<UsageGroup>> {
         let selection = Selection { tenant: None, ..selection.clone() };
-        let mut query = selection.query(&[Group::Day], &[(Grain::Slot, selection.span)]);
+        let mut query = Plan::by_slot(&selection).sums(None, Order::Calls);
         Ok(query.build_query_as().persistent(false).fetch_all(self.pool()).await?)
     }
 }

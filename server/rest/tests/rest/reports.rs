@@ -107,6 +107,8 @@ async fn report_totals_equal_what_was_recorded_across_month_ends_in_a_zone_that_
         for (range, span) in [
             ("range=2030-02", ("2030-01-31T18:15:00Z", "2030-02-28T18:15:00Z")),
             ("", ("2030-02-28T18:15:00Z", "2030-03-31T18:15:00Z")),
+            ("range=30d", ("2030-02-02T18:15:00Z", "2030-03-04T18:15:00Z")),
+            ("from=2030-01-27&to=2030-02-19", ("2030-01-26T18:15:00Z", "2030-02-19T18:15:00Z")),
             ("range=7d", ("2030-02-25T18:15:00Z", "2030-03-04T18:15:00Z")),
             ("from=2030-01-31&to=2030-02-01", ("2030-01-30T18:15:00Z", "2030-02-01T18:15:00Z")),
             (
@@ -247,4 +249,26 @@ async fn a_bad_report_query_names_its_field(pool: PgPool) {
     ] {
         org.admin.get(&format!("/api/{path}")).await.invalid(&[&format!("{field} INVALID")]);
     }
+}
+
+#[sqlx::test(migrator = "capstan_engine::MIGRATOR")]
+async fn pages_of_a_report_come_largest_first_with_each_row_once(pool: PgPool) {
+    let org = Org::start(pool).await;
+    for (tenant, tokens) in [("a", 5), ("b", 9), ("c", 5), ("d", 7), ("e", 1)] {
+        org.agent
+            .post("/v1/usage", json!({ "model": "m", "input_tokens": tokens, "tenant_id": tenant }))
+            .await
+            .ok();
+    }
+    let (mut tenants, mut cursor) = (Vec::new(), Some(String::new()));
+    while let Some(after) = cursor {
+        let page = org
+            .admin
+            .get(&format!("/api/usage?group_by=tenant&sort=tokens&limit=2&cursor={after}"))
+            .await
+            .ok();
+        tenants.extend(column(&page["items"], "tenant"));
+        cursor = page["next"].as_str().map(str::to_owned);
+    }
+    assert_eq!(tenants, ["b", "d", "a", "c", "e"]);
 }
