@@ -18,6 +18,8 @@ use crate::private_postgres::{PrivatePostgres, Purpose};
 
 const CONNECTIONS: u32 = 16;
 const CONNECT_WITHIN: Duration = Duration::from_secs(10);
+/// In an outage, pages and `/api` say so within two seconds, as decisions do.
+const ACQUIRE_WITHIN: Duration = Duration::from_millis(1800);
 const CLOSE_WITHIN: Duration = Duration::from_secs(2);
 
 pub struct Database {
@@ -43,7 +45,7 @@ impl Database {
         };
         let options = options.application_name("capstan");
         try_connection(&options).await?;
-        let pool = PgPoolOptions::new().max_connections(CONNECTIONS).acquire_timeout(CONNECT_WITHIN);
+        let pool = PgPoolOptions::new().max_connections(CONNECTIONS).acquire_timeout(ACQUIRE_WITHIN);
         Ok(Self { pool: pool.connect_lazy_with(options), private })
     }
 
