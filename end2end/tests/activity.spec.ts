@@ -38,7 +38,7 @@ test("a stopped call leads to its limit, and the limit to the calls it stopped",
   await capstan.api("PUT", "/agents/support/limits", { call_caps: [cap("refund", 2, "hour", "block")] });
   for (const tool of ["refund", "refund", "refund", "search"]) await capstan.authorize({ tool });
   const page = await open("/activity", "owner");
-  await link(page, "Cap refund hour, at 2 of 2").click();
+  await link(page, "Cap “refund hour”, at 2 of 2").click();
 
   const [own, inherited] = [limitRow(page, "At most 2 calls"), limitRow(page, "At most 5 calls")];
   await expect(own).toHaveAttribute("aria-current", "true");

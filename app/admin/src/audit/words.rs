@@ -63,7 +63,7 @@ pub fn describe(
         PersonAdded => format!("added {subject}{}", with(" as ", "role", "")),
         PersonDeactivated => format!("deactivated {subject}"),
         PersonLinkMade => format!("made a sign-in link for {subject}"),
-        PersonLinkUsed => "chose a password with a sign-in link".into(),
+        PersonLinkUsed => "used a sign-in link".into(),
         PersonPasswordChanged => "changed their password".into(),
         PersonReactivated => format!("reactivated {subject}"),
         PricesImported => format!("imported prices for {}", counted(differences.len() as i64, "model")),

@@ -30,8 +30,8 @@ impl Place<'_> {
 
     pub fn title(self) -> String {
         match self.kind {
-            LimitKind::CallCap => format!("Cap {}", self.id),
-            LimitKind::Budget => format!("Budget {}", self.id),
+            LimitKind::CallCap => format!("Cap “{}”", self.id),
+            LimitKind::Budget => format!("Budget “{}”", self.id),
             LimitKind::TenantQuota => format!("Tenant quota {}", self.id),
             LimitKind::AgentRate => "Agent’s rate".to_owned(),
             LimitKind::KeyRate => "Key’s rate".to_owned(),
