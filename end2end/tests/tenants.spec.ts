@@ -69,6 +69,14 @@ test("a tenant is added, reset and removed, whatever its id holds", async ({ cap
   await button(page, "Reset").click();
   await expect(limitRow(page, "Storage")).toContainText("0 B of 4 KiB");
 
+  // The live stream tells of the removal before its reply comes, and the page must not look for the tenant.
+  await page.route("**/remove_tenant", async (route) => {
+    const response = await route.fetch();
+    await capstan.hold("stripe/refund", { tenant_id: "other" });
+    await expect(page).toHaveTitle(/^\(1\)/);
+    await capstan.api("DELETE", "/tenants/other");
+    await route.fulfill({ response });
+  });
   await button(page, "Remove").click();
   await button(page, "Remove tenant").click();
   await expect(page.getByText("No tenants yet")).toBeVisible();

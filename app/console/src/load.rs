@@ -13,6 +13,8 @@ use crate::ui::{Loading, Toasts};
 pub struct Data<T: 'static> {
     value: RwSignal<T>,
     pub reload: Trigger,
+    /// Stops fetching, while the page may be removing the very thing that it shows.
+    pub is_held: RwSignal<bool>,
 }
 
 impl<T> Clone for Data<T> {
@@ -58,12 +60,13 @@ where
     let (live, toasts) = (Live::get(), Toasts::get());
     let first_policy = live.policy.get_untracked();
     let show = move |value| {
-        let data = Data { value: RwSignal::new(value), reload: Trigger::new() };
+        let data =
+            Data { value: RwSignal::new(value), reload: Trigger::new(), is_held: RwSignal::new(false) };
         let (asked, shown) = (StoredValue::new(0u32), StoredValue::new(0u32));
         Effect::new(move |ran: Option<()>| {
             data.reload.track();
             let (call, policy) = (fetch(), live.policy.get());
-            if ran.is_none() && policy == first_policy {
+            if data.is_held.get() || (ran.is_none() && policy == first_policy) {
                 return;
             }
             *asked.write_value() += 1;
@@ -71,7 +74,7 @@ where
             spawn_local(async move {
                 let reply = call.await;
                 // The page may be gone, or a later reply may have overtaken this one.
-                if shown.try_get_value().is_some_and(|shown| shown < turn) {
+                if shown.try_get_value().is_some_and(|shown| shown < turn) && !data.is_held.get_untracked() {
                     shown.set_value(turn);
                     reply.map_or_else(
                         |Failure(problem)| not_refreshed(&problem, toasts),

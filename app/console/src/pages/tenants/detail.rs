@@ -39,6 +39,8 @@ fn page(data: Data<(Tenant, QuotasView)>) -> AnyView {
     let (is_admin, step) = (Session::get().is_admin(), RwSignal::new(None));
     let offer = move |next, words: &'static str| view! { <Button on_click=move || step.set(Some(next))>{words}</Button> };
     let on_close = Callback::new(move |()| step.set(None));
+    let is_removing = Memo::new(move |_| matches!(step.get(), Some(Step::Remove)));
+    Effect::watch(move || is_removing.get(), move |&held, _, _| data.is_held.set(held), false);
     let dialog = move |step| match step {
         Step::Rename => view! { <Rename tenant reload=data.reload on_close /> }.into_any(),
         Step::Reset => view! { <Reset id=id() reload=data.reload on_close /> }.into_any(),
