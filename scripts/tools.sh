@@ -78,7 +78,7 @@ need_cargo_tool() {
     if [[ ! -x $root/bin/$1 ]]; then
         say "Compiling $1 $3 into $root (once; about 5 minutes on 2 cores)"
         PATH=$root/bin:$PATH CARGO_PROFILE_DEV_DEBUG=false env -u CARGO_TARGET_DIR \
-            cargo install --locked --debug --root "$root" --bin "$1" "$2@$3"
+            cargo install --locked --ignore-rust-version --debug --root "$root" --bin "$1" "$2@$3"
     fi
     PATH=$root/bin:$PATH
 }
