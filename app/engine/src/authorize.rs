@@ -31,6 +31,13 @@ impl Engine {
         self.fresh_snapshot().await?.agent_of(caller, self.now()).map(drop)
     }
 
+    /// As [`Self::confirm`], for work that needs no database: in an outage a known key stays good for a while.
+    pub async fn confirm_or_trust(&self, caller: &Caller) -> Result<()> {
+        self.or_in_outage(self.confirm(caller).await, |known, now| {
+            known.agent_of(caller, now).map(|_| Some(()))
+        })
+    }
+
     async fn fresh_snapshot(&self) -> Result<Arc<Snapshot>> {
         timeout(PATIENCE, self.node.snapshots.fresh(self.pool())).await.unwrap_or(Err(Error::Unavailable))
     }
@@ -38,10 +45,20 @@ impl Engine {
     /// Decides a request, and answers once that is durable. A held call waits up to its
     /// `wait_seconds` for a person.
     pub async fn authorize(&self, caller: &Caller, request: Request) -> Result<Decision> {
+        let request = Arc::new(request);
+        let decision = self.decide(caller, request.clone()).await?;
+        self.see_through(caller, request, decision).await
+    }
+
+    /// The second half of [`Self::authorize`], for a caller who has first told someone that the call is held.
+    pub async fn see_through(
+        &self,
+        caller: &Caller,
+        mut request: Arc<Request>,
+        mut decision: Decision,
+    ) -> Result<Decision> {
         let deadline = Instant::now() + Duration::from_secs(request.wait_seconds.try_into().unwrap_or(0));
-        let mut request = Arc::new(request);
         loop {
-            let decision = self.decide(caller, request.clone()).await?;
             let held = decision.approval.as_ref().filter(|_| decision.decision == Verdict::Ask);
             let Some(approval) = held.map(|approval| approval.id) else { return Ok(decision) };
             if !self
@@ -56,7 +73,16 @@ impl Engine {
             if let Ask::Tool(call) = &mut Arc::make_mut(&mut request).ask {
                 call.approval_id = Some(approval);
             }
+            decision = self.decide(caller, request.clone()).await?;
         }
+    }
+
+    /// Lets one request continue a call that was allowed in `round`, and then stopped for input.
+    pub async fn expect_input(&self, caller: &Caller, call: Request, state: String, round: u8) -> Result<()> {
+        self.for_caller(caller, call.bytes() + state.len(), move |policy, agent, caller, ledger| {
+            decide::expect_input(policy, agent, caller, &call, (&state, round), ledger)
+        })
+        .await
     }
 
     async fn decide(&self, caller: &Caller, request: Arc<Request>) -> Result<Decision> {

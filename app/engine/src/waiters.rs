@@ -67,6 +67,10 @@ impl Waiters {
         answered.keys().copied().collect()
     }
 
+    pub async fn closed(&self) {
+        self.closed.cancelled().await;
+    }
+
     /// Ends every wait, and lets no other begin.
     pub fn close(&self) {
         self.closed.cancel();

@@ -67,6 +67,9 @@ pub struct Decision {
     /// The tenant that the request acted for.
     #[serde(skip)]
     pub tenant: Option<TenantId>,
+    /// How many times the call has gone on after stopping for input, this one included.
+    #[serde(skip)]
+    pub round: u8,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -93,6 +96,7 @@ impl Decision {
             retry_after_seconds: None,
             limit: None,
             tenant: None,
+            round: 0,
         }
     }
 

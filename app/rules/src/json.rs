@@ -1,5 +1,7 @@
 //! Parses JSON that comes from outside, refusing what could not be stored and shown as it was sent.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use crate::FieldError;
@@ -10,13 +12,25 @@ const MAX_DEPTH: usize = 64;
 const RESERVED: &str = "$serde_json::private::";
 
 pub fn parse(bytes: &[u8]) -> Result<Value, FieldError> {
+    parse_with(bytes, None)
+}
+
+/// For JSON that another parser will read too. Of two equal keys, some take the first and some the last.
+pub fn parse_unambiguous(bytes: &[u8]) -> Result<Value, FieldError> {
+    parse_with(bytes, Some(Vec::new()))
+}
+
+/// The keys so far of each object or list that is open.
+type Keys = Vec<BTreeSet<String>>;
+
+fn parse_with(bytes: &[u8], keys: Option<Keys>) -> Result<Value, FieldError> {
     let not_json = |message: String| FieldError::new("", "INVALID_JSON", message);
-    check(bytes).map_err(not_json)?;
+    check(bytes, keys).map_err(not_json)?;
     serde_json::from_slice(bytes).map_err(|error| not_json(format!("The body is not JSON: {error}.")))
 }
 
 /// Works on the text, since the parser hides reserved keys. Bad syntax is left for the parser to name.
-fn check(mut rest: &[u8]) -> Result<(), String> {
+fn check(mut rest: &[u8], mut keys: Option<Keys>) -> Result<(), String> {
     let mut depth = 0_usize;
     while let Some((byte, after)) = rest.split_first() {
         let mut length = 1;
@@ -30,8 +44,18 @@ fn check(mut rest: &[u8]) -> Result<(), String> {
             _ => {}
         }
         let (token, after) = rest.split_at_checked(length).unwrap_or((rest, &[]));
+        let is_key = || *byte == b'"' && after.trim_ascii_start().starts_with(b":");
+        if let Some(keys) = &mut keys {
+            keys.resize_with(depth, BTreeSet::new);
+            if is_key()
+                && let (Some(earlier), Ok(key)) = (keys.last_mut(), serde_json::from_slice(token))
+                && !earlier.insert(key)
+            {
+                return Err("An object has the same key twice.".into());
+            }
+        }
         if matches!(token, [b'"', b'$' | b'\\', ..])
-            && after.trim_ascii_start().starts_with(b":")
+            && is_key()
             && serde_json::from_slice::<String>(token).is_ok_and(|key| key.starts_with(RESERVED))
         {
             return Err(format!("A key cannot begin with {RESERVED}"));

@@ -45,11 +45,25 @@ pub struct ToolCall {
     /// The caller's own reason to have a person look.
     pub hold: Option<Note>,
     pub approval_id: Option<Uuid>,
+    /// It came in a model's reply, not in a request of the agent's, so request rates do not count it.
+    pub in_reply: bool,
+    /// It claims to go on with a call that stopped for input, and gave its caller this state.
+    pub continues: Option<String>,
 }
 
 impl ToolCall {
     pub fn new(tool: Tool, arguments: Arguments) -> Self {
-        Self { tool, arguments, stage: Stage::Run, call_id: None, hold: None, approval_id: None }
+        let (stage, continues) = (Stage::Run, None);
+        Self {
+            tool,
+            arguments,
+            stage,
+            call_id: None,
+            hold: None,
+            approval_id: None,
+            in_reply: false,
+            continues,
+        }
     }
 }
 
@@ -58,6 +72,8 @@ pub struct ModelRequest {
     pub model: ModelName,
     pub input_tokens: Option<i64>,
     pub max_output_tokens: Option<i64>,
+    /// The gateway sees the reply itself, so no report of the agent's settles this reservation.
+    pub by_gateway: bool,
 }
 
 impl Request {
@@ -105,12 +121,12 @@ fn read_tool_call(fields: &mut Fields) -> Option<ToolCall> {
     }
     let tool = tool?;
     let arguments = Arguments::new(arguments.unwrap_or(&Value::Null));
-    Some(ToolCall { tool, arguments, stage, call_id, hold, approval_id })
+    Some(ToolCall { stage, call_id, hold, approval_id, ..ToolCall::new(tool, arguments) })
 }
 
 fn read_model_request(fields: &mut Fields) -> Option<ModelRequest> {
     let model = fields.optional("model");
     let (input_tokens, max_output_tokens) =
         (fields.optional("input_tokens"), fields.optional("max_output_tokens"));
-    Some(ModelRequest { model: model?, input_tokens, max_output_tokens })
+    Some(ModelRequest { model: model?, input_tokens, max_output_tokens, by_gateway: false })
 }

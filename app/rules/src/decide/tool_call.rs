@@ -10,7 +10,9 @@ use crate::ledger::Ledger;
 use crate::replay::{self, Replay, Seen};
 use crate::tally::{self, Traffic};
 use crate::words::grouped;
-use crate::{Approval, ApprovalStatus, Approver, Code, Decision, HoldReason, ToolCall, held_call};
+use crate::{
+    Approval, ApprovalStatus, Approver, Code, Decision, HoldReason, ToolCall, continuation, held_call,
+};
 
 pub(crate) struct Call<'a> {
     asker: Asker<'a>,
@@ -53,7 +55,8 @@ impl<'a> Call<'a> {
 }
 
 pub(super) fn decide(call: &Call, ledger: &mut Ledger) -> Decision {
-    let mut checks = Checks::for_any_request(call, ledger);
+    let mut checks =
+        if call.asked.in_reply { Checks::default() } else { Checks::for_any_request(call, ledger) };
     match replay::look_up(ledger, call) {
         Seen::New => {}
         Seen::Again(earlier) => return replayed(call, checks, earlier, ledger),
@@ -64,6 +67,10 @@ pub(super) fn decide(call: &Call, ledger: &mut Ledger) -> Decision {
                 "That call_id was just used for a different call.",
             );
         }
+    }
+
+    if let Some(round) = continuation::find(ledger, call) {
+        return continued(call, checks, round, ledger);
     }
 
     let credit = credit::find(ledger, call);
@@ -132,6 +139,14 @@ fn replayed(call: &Call, checks: Checks, earlier: Replay, ledger: &mut Ledger) -
     checks.refusal(call.id, ledger.now).unwrap_or_else(|| {
         replay::note(ledger, call, Some(earlier));
         Decision { replayed: true, ..checks.take(call.id, ledger) }
+    })
+}
+
+/// Like a replay, it meets rate limits again and no caps, and is recorded as a repeat.
+fn continued(call: &Call, checks: Checks, round: u8, ledger: &mut Ledger) -> Decision {
+    checks.refusal(call.id, ledger.now).unwrap_or_else(|| {
+        continuation::spend(ledger, call);
+        Decision { replayed: true, round, ..checks.take(call.id, ledger) }
     })
 }
 
