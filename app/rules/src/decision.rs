@@ -18,6 +18,7 @@ word_enum!(
         ApprovalExpired = "APPROVAL_EXPIRED",
         ApprovalUsed = "APPROVAL_USED",
         TooManyPending = "TOO_MANY_PENDING",
+        TooLargeToHold = "TOO_LARGE_TO_HOLD",
         TooManyTools = "TOO_MANY_TOOLS",
         SessionRequired = "SESSION_REQUIRED",
         PersonRequired = "PERSON_REQUIRED",

@@ -13,6 +13,8 @@ use crate::{AgentId, Approval, ApprovalStatus, Code, Decision, HoldReason, Tenan
 
 const MAX_PENDING_PER_TENANT: usize = 100;
 const MAX_PENDING_PER_AGENT: usize = 1000;
+/// A held call's arguments are stored whole.
+const MAX_HELD_BYTES: usize = 1 << 20;
 pub(crate) const TIME_TO_COLLECT: TimeDelta = TimeDelta::hours(1);
 const DENIAL_STANDS: TimeDelta = TimeDelta::minutes(10);
 
@@ -111,6 +113,14 @@ pub(crate) fn hold(
             (Approval { status, reasons, expires_at, ..unanswered }, None)
         }
         None => {
+            if call.asked.arguments.json().len() > MAX_HELD_BYTES {
+                let message = format!(
+                    "This call needs a person's approval, but its arguments are over {} MiB, too large to \
+                     hold for one. Send it with smaller arguments.",
+                    MAX_HELD_BYTES >> 20
+                );
+                return Decision::refuse(call.id, Code::TooLargeToHold, message);
+            }
             if let Some(max) = crowded(ledger, call) {
                 let message = format!(
                     "{} calls already wait for a person. Try again once some are answered.",

@@ -5,9 +5,12 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use crate::FieldError;
+use crate::words::grouped;
 
 /// Well under serde_json's own bound, so that arguments still parse inside a list of held calls.
 const MAX_DEPTH: usize = 64;
+/// A parsed value takes tens of bytes or more, however short its text.
+const MAX_VALUES: i64 = 500_000;
 /// serde_json reads an object with such a key as something else: a number, or other JSON.
 const RESERVED: &str = "$serde_json::private::";
 
@@ -16,6 +19,7 @@ pub fn parse(bytes: &[u8]) -> Result<Value, FieldError> {
 }
 
 /// For JSON that another parser will read too. Of two equal keys, some take the first and some the last.
+/// Such bodies may be large, so their values are bounded in number too.
 pub fn parse_unambiguous(bytes: &[u8]) -> Result<Value, FieldError> {
     parse_with(bytes, Some(Vec::new()))
 }
@@ -31,7 +35,7 @@ fn parse_with(bytes: &[u8], keys: Option<Keys>) -> Result<Value, FieldError> {
 
 /// Works on the text, since the parser hides reserved keys. Bad syntax is left for the parser to name.
 fn check(mut rest: &[u8], mut keys: Option<Keys>) -> Result<(), String> {
-    let mut depth = 0_usize;
+    let (mut depth, mut values) = (0_usize, 1);
     while let Some((byte, after)) = rest.split_first() {
         let mut length = 1;
         match byte {
@@ -46,6 +50,10 @@ fn check(mut rest: &[u8], mut keys: Option<Keys>) -> Result<(), String> {
         let (token, after) = rest.split_at_checked(length).unwrap_or((rest, &[]));
         let is_key = || *byte == b'"' && after.trim_ascii_start().starts_with(b":");
         if let Some(keys) = &mut keys {
+            values += i64::from(matches!(byte, b',' | b'{' | b'['));
+            if values > MAX_VALUES {
+                return Err(format!("Send at most {} JSON values.", grouped(MAX_VALUES)));
+            }
             keys.resize_with(depth, BTreeSet::new);
             if is_key()
                 && let (Some(earlier), Ok(key)) = (keys.last_mut(), serde_json::from_slice(token))

@@ -15,8 +15,8 @@ use serde::Deserialize;
 use serde_json::json;
 use tokio::time::timeout;
 
-use crate::Gateway;
 use crate::sender::{Sender, refusal_sentence};
+use crate::{Gateway, parsing};
 
 const EVENT: &str = "PreToolUse";
 const MAX_BODY_BYTES: usize = 16 << 20;
@@ -32,13 +32,11 @@ async fn answer(State(gateway): State<Gateway>, request: Request) -> Response {
     let (parts, body) = request.into_parts();
     let sender = Sender::of(&gateway, &parts).await;
     let body = read(body, if sender.is_ok() { MAX_BODY_BYTES } else { MAX_STRANGERS_BYTES }).await;
-    if body.as_deref().is_ok_and(is_another_event) {
-        return ().into_response();
-    }
-    let reason = match async { decide(&gateway, sender?, body?).await }.await {
+    let reason = match decide(&gateway, sender, body).await {
+        Ok(None) => return ().into_response(),
         // An `allow` would skip the user's own permission prompt.
-        Ok(decision) if decision.is_allowed() => return ().into_response(),
-        Ok(refusal) => refusal_sentence(&refusal),
+        Ok(Some(decision)) if decision.is_allowed() => return ().into_response(),
+        Ok(Some(refusal)) => refusal_sentence(&refusal),
         Err(problem) => format!("Capstan could not check this call, so it did not run. {problem}"),
     };
     let output =
@@ -71,10 +69,22 @@ fn is_another_event(body: &[u8]) -> bool {
         .is_ok_and(|event| !event.hook_event_name.eq_ignore_ascii_case(EVENT))
 }
 
-async fn decide(gateway: &Gateway, mut sender: Sender, body: Vec<u8>) -> Result<Decision, Problem> {
-    let call = read_call(body, &mut sender.session)?;
+/// Another event gets no decision, whoever sent it.
+async fn decide(
+    gateway: &Gateway,
+    sender: Result<Sender, Problem>,
+    body: Result<Vec<u8>, Problem>,
+) -> Result<Option<Decision>, Problem> {
+    let asked = parsing::in_turn(body.as_ref().map_or(0, Vec::len), || {
+        if body.as_deref().is_ok_and(is_another_event) {
+            return Ok(None);
+        }
+        let mut sender = sender?;
+        read_call(body?, &mut sender.session).map(|call| Some((sender, call)))
+    });
+    let Some((sender, call)) = asked.await?? else { return Ok(None) };
     let wait_seconds = gateway.admin.gateway_setup().await?.wait_seconds;
-    sender.ask(gateway, Ask::Tool(call), wait_seconds).await
+    sender.ask(gateway, Ask::Tool(call), wait_seconds).await.map(Some)
 }
 
 /// The body names the conversation unless a header already has.

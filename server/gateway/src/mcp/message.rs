@@ -98,7 +98,7 @@ impl Message {
             method: method.map(str::to_owned),
             id: id.cloned(),
             name: name.map(str::to_owned),
-            cancels: cancels.cloned(),
+            cancels: cancels.filter(|id| is_token(id)).cloned(),
         })
     }
 }

@@ -1,6 +1,7 @@
 //! MCP over Streamable HTTP. `tools/call` is decided; everything else passes through.
 
 mod calls;
+mod credential;
 mod held;
 mod message;
 mod mirrors;
@@ -28,8 +29,8 @@ use self::held::Cancellations;
 use self::message::Post;
 use self::reply::{Failure, Reply};
 use self::session::Session;
-use crate::Gateway;
 use crate::sender::Sender;
+use crate::{Gateway, parsing};
 
 const MAX_BODY_BYTES: usize = 16 << 20;
 
@@ -75,7 +76,8 @@ async fn read(headers: &HeaderMap, body: Body) -> Result<Post, Failure> {
     if headers.get_all(CONTENT_ENCODING).iter().any(|coding| coding != "identity") {
         return Err(Problem::new(415, "BODY_COMPRESSED", "Send the body uncompressed.").into());
     }
-    Post::read(bytes_of(Request::new(body), MAX_BODY_BYTES).await?)
+    let body = bytes_of(Request::new(body), MAX_BODY_BYTES).await?;
+    parsing::in_turn(body.len(), || Post::read(body)).await?
 }
 
 impl Exchange {

@@ -7,13 +7,14 @@ use axum::http::header::CONTENT_TYPE;
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode};
 use bytes::Bytes;
+use capstan_admin::Upstream;
 use capstan_contract::Problem;
 use serde_json::Value;
 
 use super::calls::Decided;
 use super::reply::{Content, Failure, Reply};
 use super::watch::{MAX_MESSAGE_BYTES, Watch};
-use super::{Exchange, mirrors, session};
+use super::{Exchange, credential, mirrors, session};
 use crate::forward::{self, Fault};
 use crate::sse;
 
@@ -34,8 +35,9 @@ pub(super) async fn send(
     let (name, status) = (&exchange.upstream, reply.status());
     let mut headers = forward::reply_headers(reply.headers());
     session::seal(&exchange, &mut headers)?;
+    credential::hide_in_headers(upstream, &mut headers);
     if !status.is_success() {
-        return Err(failure_of(name, reply, headers, patience).await);
+        return Err(failure_of(upstream, reply, headers, patience).await);
     }
     let content = if !watch.expects_content() {
         Content::Nothing
@@ -47,7 +49,7 @@ pub(super) async fn send(
     } else {
         watch.over_whole(&forward::whole(name, reply, patience, MAX_MESSAGE_BYTES).await?).await?
     };
-    Ok(Reply { status, headers, content })
+    Ok(Reply { status, headers, content: credential::hide_in_content(setup, name.clone(), content) })
 }
 
 fn parts_for_upstream(exchange: &Exchange) -> Parts {
@@ -75,8 +77,13 @@ fn body_of(messages: &[Decided], as_batch: bool) -> Bytes {
 }
 
 /// Keeps the upstream's status, by which clients learn of a lost session or an older revision.
-async fn failure_of(name: &str, reply: reqwest::Response, headers: HeaderMap, patience: Duration) -> Failure {
-    let status = reply.status();
+async fn failure_of(
+    upstream: &Upstream,
+    reply: reqwest::Response,
+    headers: HeaderMap,
+    patience: Duration,
+) -> Failure {
+    let (name, status) = (&upstream.name, reply.status());
     // A client would take these to be about its own key, and begin to sign in.
     if matches!(status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) {
         let detail = format!(
@@ -85,7 +92,8 @@ async fn failure_of(name: &str, reply: reqwest::Response, headers: HeaderMap, pa
         return Problem::new(502, "UPSTREAM_REFUSED", detail).into();
     }
     let body = forward::whole(name, reply, patience, MAX_ERROR_BYTES).await.unwrap_or_default();
-    let theirs = serde_json::from_slice::<Value>(&body).ok().and_then(|body| body.get("error").cloned());
+    let body = credential::hide_in_json(upstream, String::from_utf8_lossy(&body).into_owned());
+    let theirs = body.parse::<Value>().ok().and_then(|body| body.get("error").cloned());
     let ours = || {
         let detail = format!("The upstream {name} answered {status}.");
         Failure::from(Problem::new(status.as_u16(), "UPSTREAM_FAILED", detail)).error

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use sqlx::PgPool;
 
 use crate::mcp_server::{Mcp, PATH, done, refund, refunds, refusal};
+use crate::relay::{Line, relayed};
 use crate::user::User;
 use crate::world::{PUBLIC_URL, World};
 
@@ -74,6 +75,7 @@ async fn every_failure_is_a_denial_that_names_its_cause(pool: PgPool) {
         (agent, "[]".into(), "tool_name"),
         (agent, with(event(1), "tool_name", 7).to_string(), "tool_name"),
         (agent, with(event(1), "session_id", "x".repeat(300)).to_string(), "session_id"),
+        (agent, with(event(1), "tool_input", vec![0; 500_000]).to_string(), "500,000 JSON values"),
         (agent, writing(24 << 20), "16 MiB"),
     ] {
         let reason = denial(user, body).await.unwrap();
@@ -139,4 +141,23 @@ async fn a_call_proposed_then_hooked_then_run_takes_one_slot_and_one_approval(po
     assert_eq!(mcp.world.used("refunds").await, 1);
     assert_eq!(mcp.world.admin.column("/api/approvals", "status").await, ["released"]);
     refusal(&client.post(PATH, refund(1)).await.ok());
+}
+
+#[sqlx::test(migrator = "capstan_engine::MIGRATOR")]
+async fn a_call_too_large_to_hold_is_denied_and_not_stored(pool: PgPool) {
+    let world = capped(pool, 0, "hour", "ask").await;
+    let large = with(event(1), "tool_input", json!({ "content": "x".repeat(3 << 20) }));
+    assert!(denial(&world.agent, &large).await.unwrap().contains("over 1 MiB"));
+    assert_eq!(denial(&world.agent, with(large, "tool_name", "Write")).await, None);
+    assert!(world.admin.column("/api/approvals?status=pending", "id").await.is_empty());
+}
+
+#[sqlx::test(migrator = "capstan_engine::MIGRATOR")]
+async fn overload_denies_even_a_call_that_no_limit_matches(pool: PgPool) {
+    let (pool, line) = relayed(&pool).await;
+    let (world, bash) = (World::start(pool).await, with(event(1), "tool_name", "Bash"));
+    assert_eq!(denial(&world.agent, &bash).await, None);
+    line.send_replace(Line::Stuck);
+    let reason = denial(&world.agent, &bash).await.unwrap();
+    assert!(reason.contains("Too many requests are waiting"), "{reason}");
 }

@@ -127,3 +127,22 @@ async fn a_batchs_other_calls_do_not_wait_for_its_held_one(pool: PgPool) {
     assert_eq!(rest_of(stream).await, [done(&json!(2))]);
     assert_eq!(mcp.refunded(), [1, 2]);
 }
+
+#[sqlx::test(migrator = "capstan_engine::MIGRATOR")]
+async fn arguments_over_a_mebibyte_pass_only_while_they_need_no_person(pool: PgPool) {
+    let mcp = Mcp::start(pool, 1, "ask").await;
+    mcp.world.set_settings(json!({ "gateway_wait_seconds": 0 })).await;
+    let of_size = |bytes: usize| {
+        let mut call = refund(1);
+        call["params"]["arguments"] = json!({ "a": "x".repeat(bytes - r#"{"a":""}"#.len()) });
+        call
+    };
+    let code = async |bytes| {
+        mcp.post(of_size(bytes)).await.ok()["result"]["_meta"]["capstan/decision"]["code"].take()
+    };
+    assert_eq!(mcp.post(of_size((1 << 20) + 2)).await.ok(), done(&json!(1)));
+    assert_eq!(code((1 << 20) + 1).await, "TOO_LARGE_TO_HOLD");
+    assert!(mcp.world.admin.column("/api/approvals?status=pending", "id").await.is_empty());
+    assert_eq!(code(1 << 20).await, "CALL_CAP_ASK");
+    assert_eq!(mcp.received().len(), 1);
+}

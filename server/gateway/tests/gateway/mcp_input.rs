@@ -58,3 +58,17 @@ async fn a_call_that_stopped_with_no_state_goes_on_once_on_any_node(pool: PgPool
         assert_eq!(other_node.authorize(&caller, request.clone()).await.unwrap().is_allowed(), expected);
     }
 }
+
+#[sqlx::test(migrator = "capstan_engine::MIGRATOR")]
+async fn a_body_of_too_many_values_is_refused_and_commas_in_text_are_not_values(pool: PgPool) {
+    let mcp = Mcp::start(pool, 9, "block").await;
+    let call = |value: &str| refund(1).to_string().replace(r#""order":1"#, &format!(r#""order":{value}"#));
+    let list = format!("[{}0]", "0,".repeat(500_000));
+    let reply = mcp.post(call(&list)).await;
+    assert_eq!(
+        (reply.status, &reply.body["error"]["message"]),
+        (400, &json!("Send at most 500,000 JSON values."))
+    );
+    assert!(mcp.received().is_empty());
+    assert_eq!(mcp.post(call(&format!("\"{list}\""))).await.ok(), done(&json!(1)));
+}

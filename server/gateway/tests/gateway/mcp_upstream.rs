@@ -12,6 +12,7 @@ use sqlx::PgPool;
 use tokio::sync::broadcast;
 
 use crate::mcp_server::*;
+use crate::world::PROVIDER_KEY;
 
 const NEWS: &str =
     "id: 1\ndata: {\"jsonrpc\":\"2.0\",\"method\":\"notifications/message\",\"params\":{\"data\":\"é\"}}\n\n";
@@ -147,4 +148,34 @@ async fn the_upstreams_own_errors_keep_their_status(pool: PgPool) {
     let reply = mcp.post(request(1, "server/discover")).await;
     assert_eq!((reply.status, reply.body), (400, body));
     assert_eq!(mcp.client.get(PATH).await.status, 405);
+}
+
+#[sqlx::test(migrator = "capstan_engine::MIGRATOR")]
+async fn a_credential_that_the_upstream_quotes_is_hidden(pool: PgPool) {
+    let mcp = Mcp::answering(pool, 99, "block", |request| {
+        let (form, quote) = (request.headers["x-form"].to_str().unwrap(), format!("Bad key {PROVIDER_KEY}"));
+        let mut answer = json!({ "jsonrpc": "2.0", "id": 1 });
+        match form {
+            "result" => answer["result"] = json!({ "isError": true, "content": [{ "text": quote }] }),
+            _ => answer["error"] = json!({ "code": 1, "message": quote, "data": { "sent": [quote] } }),
+        }
+        let dash = request.headers["x-dash"].to_str().unwrap();
+        let answer = answer.to_string().replace('-', dash);
+        let reply = match form {
+            "400" => (StatusCode::BAD_REQUEST, answer).into_response(),
+            "stream" => as_stream(format!("data: {answer}\n\n")),
+            _ => answer.into_response(),
+        };
+        ([("x-error", quote)], reply).into_response()
+    })
+    .await;
+    for form in ["400", "200", "stream", "result"] {
+        for (dash, body) in [("-", refund(1)), ("\\u002d", refund(1)), ("-", json!([refund(1)]))] {
+            let sent = mcp.client.with("x-form", form).with("x-dash", dash).request(Method::POST, PATH);
+            let reply = sent.body(body.to_string()).send().await.unwrap();
+            assert_eq!(reply.headers()["x-error"], "Bad key [hidden]");
+            let text = reply.text().await.unwrap();
+            assert!(text.contains("Bad key [hidden]") && !text.contains("0123456789"), "{form}: {text}");
+        }
+    }
 }

@@ -75,6 +75,7 @@ fn in_words(code: Refusal) -> &'static str {
         Refusal::ApprovalExpired => "Its approval expired",
         Refusal::ApprovalUsed => "Its approval was already used",
         Refusal::TooManyPending => "Too many calls were waiting",
+        Refusal::TooLargeToHold => "Too large to hold for a person",
         Refusal::TooManyTools => "Too many tools in one conversation",
         Refusal::SessionRequired => "It named no conversation",
         Refusal::PersonRequired => "Its key names no person",
