@@ -8,8 +8,16 @@ use capstan_contract::UpstreamKind::{self, Anthropic, OpenAi};
 pub enum Api {
     Chat,
     Responses,
+    /// Shortens a conversation of the Responses API.
+    Compact,
     Embeddings,
     Messages,
+}
+
+impl Api {
+    pub fn can_stream(self) -> bool {
+        !matches!(self, Self::Compact | Self::Embeddings)
+    }
 }
 
 pub struct Route {
@@ -26,6 +34,7 @@ impl Route {
         let api = match (kind, parts.method.as_str(), segments.as_slice()) {
             (OpenAi, "POST", ["v1", "chat", "completions"]) => Some(Api::Chat),
             (OpenAi, "POST", ["v1", "responses"]) => Some(Api::Responses),
+            (OpenAi, "POST", ["v1", "responses", "compact"]) => Some(Api::Compact),
             (OpenAi, "POST", ["v1", "embeddings"]) => Some(Api::Embeddings),
             (Anthropic, "POST", ["v1", "messages"]) => Some(Api::Messages),
             (OpenAi, "POST", ["v1", "responses", "input_tokens"])
@@ -46,7 +55,10 @@ fn is_plain(model: &str) -> bool {
 fn not_forwarded(kind: UpstreamKind, upstream: &str) -> Problem {
     let (posts, base) = match kind {
         Anthropic => ("/v1/messages and /v1/messages/count_tokens", ""),
-        _ => ("/v1/chat/completions, /v1/responses, /v1/responses/input_tokens and /v1/embeddings", "/v1"),
+        _ => (
+            "/v1/chat/completions, /v1/responses, /v1/responses/compact, /v1/responses/input_tokens and /v1/embeddings",
+            "/v1",
+        ),
     };
     let detail = format!(
         "Capstan forwards only what it can meter. For this upstream that is POST {posts}, and GET /v1/models. \

@@ -6,8 +6,10 @@ use super::BYTES_PER_CALL;
 use super::chat::Form;
 use super::client::Stop;
 use super::judge::Judge;
-use super::object::{Edit, Json, Object, raw};
+use super::object::{Edit, Json, Object};
 use super::relay::Outlet;
+
+type Fields = IndexMap<String, Json>;
 
 #[derive(Default)]
 pub struct Choice {
@@ -28,7 +30,9 @@ struct Call {
     name: String,
     arguments: String,
     /// Its other fields, such as a signature that the model wants back.
-    fields: IndexMap<String, Json>,
+    fields: Fields,
+    /// Those beside its name and arguments.
+    inner_fields: Fields,
     /// Once the client has some of it.
     index: Option<usize>,
 }
@@ -58,8 +62,17 @@ impl Choice {
                 && (id.is_empty() || call.id.is_empty() || call.id == id || form.read(piece).0.is_empty())
         };
         let place = self.calls.iter().rposition(is_same).unwrap_or_else(|| {
-            let (id, name, arguments, fields) = Default::default();
-            self.calls.push(Call { form, upstream_index, id, name, arguments, fields, index: None });
+            let (id, name, arguments, fields, inner_fields) = Default::default();
+            self.calls.push(Call {
+                form,
+                upstream_index,
+                id,
+                name,
+                arguments,
+                fields,
+                inner_fields,
+                index: None,
+            });
             *kept_bytes += BYTES_PER_CALL;
             self.calls.len() - 1
         });
@@ -79,20 +92,14 @@ impl Choice {
         if call.id.is_empty() {
             call.id = id.into_owned();
         }
-        let mut new_fields = Edit::default();
-        for (key, value) in piece.fields().filter(|(key, _)| call.form != Form::Legacy && piece.has(key)) {
-            if !matches!(key, "index" | "function" | "custom")
-                && !call.fields.contains_key(key)
-                && value.get() != r#""""#
-            {
-                *kept_bytes += key.len() + value.get().len() + size_of::<(String, Json)>();
-                call.fields.insert(key.to_owned(), value.to_owned());
-                new_fields = new_fields.set(key, &value);
-            }
-        }
+        let (inner_key, arguments_key) = call.form.fields();
+        let (empty, inner) = (Object::default(), piece.or_empty::<Object>(inner_key).unwrap_or_default());
+        let (outer, inner) = if call.form == Form::Legacy { (&empty, piece) } else { (piece, &inner) };
+        let new_fields = keep(&mut call.fields, outer, &["index", "function", "custom"], kept_bytes);
+        let new_inner = keep(&mut call.inner_fields, inner, &["name", arguments_key], kept_bytes);
 
         if call.index.is_some() {
-            return Ok(Some(call.piece(new_fields, None, &arguments)));
+            return Ok(Some(call.piece(new_fields, new_inner, &arguments)));
         }
         // The name is whole once the arguments begin. A call does not overtake one that is kept back.
         if place == self.begun && !call.arguments.is_empty() && !judge.may_stop(&call.name) {
@@ -127,17 +134,35 @@ impl Call {
     fn begin(&mut self, next_index: &mut usize) -> (Form, Json) {
         self.index = Some(*next_index);
         *next_index += usize::from(self.form != Form::Legacy);
-        let fields = self.fields.iter().fold(Edit::default(), |edit, (key, value)| edit.set(key, value));
-        self.piece(fields, Some(&self.name), &self.arguments)
+        let inner = with(Edit::default().set("name", &self.name), &self.inner_fields);
+        self.piece(with(Edit::default(), &self.fields), inner, &self.arguments)
     }
 
-    fn piece(&self, fields: Edit, name: Option<&str>, arguments: &str) -> (Form, Json) {
+    fn piece(&self, fields: Edit, inner: Edit, arguments: &str) -> (Form, Json) {
         let (inner_key, arguments_key) = self.form.fields();
-        let inner: IndexMap<_, _> =
-            name.map(|name| ("name", name)).into_iter().chain([(arguments_key, arguments)]).collect();
+        let inner = inner.set(arguments_key, &arguments);
         match self.form {
-            Form::Legacy => (self.form, raw(&inner)),
+            Form::Legacy => (self.form, inner.json()),
             form => (form, fields.set("index", &self.index).set(inner_key, &inner).json()),
         }
     }
+}
+
+/// Keeps the first value of each field that is not `known`, and gives those that are new.
+fn keep<'a>(kept: &mut Fields, piece: &'a Object, known: &[&str], kept_bytes: &mut usize) -> Edit<'a> {
+    let mut new = Edit::default();
+    for (key, value) in piece.fields() {
+        // A client that ignores case would take `Name` for the name that was decided.
+        let is_known = known.iter().any(|name| key.to_uppercase() == name.to_uppercase());
+        if !is_known && !kept.contains_key(key) && piece.has(key) && value.get() != r#""""# {
+            *kept_bytes += key.len() + value.get().len() + size_of::<(String, Json)>();
+            kept.insert(key.to_owned(), value.to_owned());
+            new = new.set(key, &value);
+        }
+    }
+    new
+}
+
+fn with<'a>(edit: Edit<'a>, fields: &'a Fields) -> Edit<'a> {
+    fields.iter().fold(edit, |edit, (key, value)| edit.set(key, value))
 }

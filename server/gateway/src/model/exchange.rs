@@ -1,5 +1,6 @@
 //! One request's way: reserved, forwarded, read and settled.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use axum::body::Body;
@@ -11,7 +12,7 @@ use bytes::Bytes;
 use capstan_admin::GatewaySetup;
 use capstan_contract::Problem;
 use capstan_rest::decision_headers;
-use capstan_rules::{Ask, Settlement, Used};
+use capstan_rules::{Ask, ModelName, Settlement, TenantId, Used};
 use tokio::sync::oneshot;
 use uuid::Uuid;
 
@@ -23,7 +24,7 @@ use super::object::{Json, Object, Parsed};
 use super::reading::Reading;
 use super::relay::{LAST_WORDS, Relay};
 use super::request::Metered;
-use super::{MAX_BYTES, chat, messages, responses};
+use super::{MAX_BYTES, chat, history, messages, responses};
 use crate::forward::{self, Fault};
 use crate::sender::Sender;
 use crate::{Gateway, sse};
@@ -42,10 +43,13 @@ pub struct Exchange {
     pub shape: Shape,
     pub parts: Parts,
     pub route: Route,
+    /// The model and tenant, once the request has been allowed in an outage.
+    pub degraded: Option<(ModelName, Option<TenantId>)>,
 }
 
 impl Exchange {
-    pub async fn run(self, body: Bytes, reply: Reply) {
+    pub async fn run(mut self, body: Bytes, reply: Reply) {
+        let body = history::mended(&self.route, &body).unwrap_or(body);
         let Some(api) = self.route.api else {
             let passed = async {
                 self.sender.confirm(&self.gateway).await?;
@@ -59,12 +63,14 @@ impl Exchange {
         }
     }
 
-    async fn reserve(&self, api: Api, body: Bytes) -> Result<(Uuid, Metered, HeaderMap), Box<Response>> {
-        let error = |problem| Box::new(self.shape.response(&problem));
+    async fn reserve(&mut self, api: Api, body: Bytes) -> Result<(Uuid, Metered, HeaderMap), Box<Response>> {
+        let shape = self.shape;
+        let error = |problem| Box::new(shape.response(&problem));
         let request = Metered::read(api, &body, self.setup.default_max_output_tokens).map_err(error)?;
         let ask = Ask::Model(request.worst_case.clone());
         let decision = self.sender.ask(&self.gateway, ask, 0).await.map_err(error)?;
         let headers = decision_headers(&decision, self.gateway.admin.engine().now());
+        self.degraded = decision.degraded.then(|| (request.worst_case.model.clone(), decision.tenant));
         let Some(code) = decision.code else { return Ok((decision.id, request, headers)) };
         let refusal = error(Problem::new(code.http_status(), code.as_str(), decision.message));
         Err(Box::new((headers, *refusal).into_response()))
@@ -97,7 +103,7 @@ impl Exchange {
                 self.settle(id, &reading, Used::Nothing).await;
                 self.pass_on(answer).await
             }
-            Ok(answer) if api != Api::Embeddings && is_stream(answer.headers(), streams) => {
+            Ok(answer) if api.can_stream() && is_stream(answer.headers(), streams) => {
                 let (client, body) = Client::new(self.setup.upstream_timeout);
                 let mut response = head_of(&answer).map(|()| body);
                 response.headers_mut().extend(limits);
@@ -119,7 +125,7 @@ impl Exchange {
     ) -> Result<Response, Problem> {
         let (head, api) = (head_of(&answer), reading.api);
         let max_bytes = if api == Api::Embeddings { MAX_EMBEDDINGS_BYTES } else { MAX_BYTES };
-        let body = forward::whole(&self.name, answer, self.setup.upstream_timeout, max_bytes).await;
+        let body = self.read(answer, max_bytes).await;
         let text = body.as_ref().ok().and_then(|body| str::from_utf8(body).ok()).unwrap_or_default();
         let parsed = Object::parse(text).inspect(|parsed| reading.whole(parsed, text));
         let settled = self.settle(id, reading, reading.used());
@@ -138,18 +144,24 @@ impl Exchange {
     /// For the upstream's refusals, and the free routes.
     async fn pass_on(&self, answer: reqwest::Response) -> Result<Response, Problem> {
         let head = head_of(&answer);
-        let body = forward::whole(&self.name, answer, self.setup.upstream_timeout, MAX_BYTES).await;
-        let body = body.map_err(Fault::problem)?;
-        let text = str::from_utf8(&body).map(|text| self.without_credential(text));
-        Ok(head.map(|()| text.map_or(Body::from(body), Body::from)))
+        let body = self.read(answer, MAX_BYTES).await.map_err(Fault::problem)?;
+        Ok(head.map(|()| Body::from(body)))
     }
 
     /// Some providers quote the key that they refuse.
-    pub fn without_credential(&self, text: &str) -> String {
-        let header = self.setup.upstream(&self.name).and_then(|upstream| upstream.credential().ok()?);
-        let key = header.as_ref().and_then(|(_, value)| value.to_str().ok()?.rsplit(' ').next());
-        // A short one is a placeholder for a server that takes any, and may well be a word.
-        key.filter(|key| key.len() >= 12).map_or_else(|| text.to_owned(), |key| text.replace(key, "[hidden]"))
+    pub fn without_credential<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        self.setup
+            .upstream(&self.name)
+            .map_or(text.into(), |upstream| forward::without_credential(upstream, text))
+    }
+
+    /// The whole of a reply. Some servers send their errors with status 200, so none may keep the credential.
+    async fn read(&self, answer: reqwest::Response, max_bytes: usize) -> Result<Bytes, Fault> {
+        let body = forward::whole(&self.name, answer, self.setup.upstream_timeout, max_bytes).await?;
+        Ok(match str::from_utf8(&body).map(|text| self.without_credential(text)) {
+            Ok(Cow::Owned(text)) => text.into(),
+            _ => body,
+        })
     }
 
     async fn send(&self, body: Bytes) -> Result<reqwest::Response, Fault> {
@@ -165,7 +177,8 @@ impl Exchange {
         reading: &Reading,
         used: Used,
     ) -> impl Future<Output = ()> + use<> {
-        let settlement = Settlement { reservation, response_id: reading.response_id.clone(), used };
+        let (response_id, degraded) = (reading.response_id.clone(), self.degraded.clone());
+        let settlement = Settlement { reservation, response_id, used, degraded };
         self.gateway.settle(&self.sender.caller, settlement)
     }
 
@@ -188,7 +201,8 @@ async fn vet(api: Api, reply: &Object<'_>, judge: &mut Judge<'_>) -> Parsed<Opti
         Api::Chat => chat::vet(reply, judge).await,
         Api::Responses => responses::vet(reply, judge, Vec::new()).await,
         Api::Messages => messages::vet(reply, judge).await,
-        Api::Embeddings => Ok(None),
+        // The calls in a compacted conversation were decided when they were new.
+        Api::Compact | Api::Embeddings => Ok(None),
     }
 }
 

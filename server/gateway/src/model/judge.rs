@@ -10,6 +10,15 @@ use crate::sender::{Sender, refusal_sentence};
 /// As on `/v1/authorize`.
 const MAX_ARGUMENT_BYTES: usize = 1 << 20;
 
+/// In every sentence that takes a call's place.
+pub const NOT_MADE: &str = " was not made";
+const NAMELESS: &str = "A tool call was not made, because its name could not be read.";
+
+/// Whether [`Judge::refusal`] wrote this.
+pub fn is_sentence(text: &str) -> bool {
+    text == NAMELESS || (text.starts_with("The call to ") && text.contains(NOT_MADE))
+}
+
 #[derive(Default)]
 pub struct Proposal {
     pub name: String,
@@ -68,10 +77,10 @@ impl<'a> Judge<'a> {
     /// The sentence that takes the call's place, or none if it is allowed.
     pub async fn refusal(&mut self, proposal: &Proposal) -> Option<String> {
         let Ok(tool) = Tool::parse(&proposal.name) else {
-            return Some("A tool call was not made, because its name could not be read.".into());
+            return Some(NAMELESS.into());
         };
         let why = self.decide(tool.clone(), proposal).await.err()?;
-        Some(format!("The call to {tool} was not made. {why}"))
+        Some(format!("The call to {tool}{NOT_MADE}. {why}"))
     }
 
     async fn decide(&mut self, tool: Tool, proposal: &Proposal) -> Result<(), String> {

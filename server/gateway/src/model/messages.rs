@@ -22,6 +22,17 @@ fn without_calls<'a>(holder: &Object<'a>) -> Edit<'a> {
     if holder.text("stop_reason") == "tool_use" { edit.set("stop_reason", &"end_turn") } else { edit }
 }
 
+/// Anthropic refuses a turn that has text after a call. False if nothing had to move.
+pub fn sentences_first<T>(
+    blocks: &mut [T],
+    is_call: impl Fn(&T) -> bool,
+    is_sentence: impl Fn(&T) -> bool,
+) -> bool {
+    let from_first_call = blocks.iter().position(is_call).and_then(|first| blocks.get_mut(first..));
+    let late = from_first_call.filter(|blocks| blocks.iter().any(&is_sentence));
+    late.map(|blocks| blocks.sort_by_cached_key(|block| !is_sentence(block))).is_some()
+}
+
 pub async fn vet(message: &Object<'_>, judge: &mut Judge<'_>) -> Parsed<Option<Json>> {
     let (blocks, mut sentences, mut has_calls) =
         (message.or_empty::<Vec<Object>>("content")?, Vec::new(), false);
@@ -33,7 +44,13 @@ pub async fn vet(message: &Object<'_>, judge: &mut Judge<'_>) -> Parsed<Option<J
     if sentences.iter().all(Option::is_none) {
         return Ok(None);
     }
-    let content = blocks.iter().zip(sentences).map(|(block, sentence)| match sentence {
+    let mut blocks: Vec<_> = blocks.iter().zip(sentences).collect();
+    sentences_first(
+        &mut blocks,
+        |(block, sentence)| sentence.is_none() && proposal_in(block).is_some(),
+        |(_, sentence)| sentence.is_some(),
+    );
+    let content = blocks.into_iter().map(|(block, sentence)| match sentence {
         Some(sentence) => raw(&json!({ "type": "text", "text": sentence })),
         None => block.edit().json(),
     });

@@ -9,6 +9,7 @@ mod client;
 mod error;
 mod estimate;
 mod exchange;
+mod history;
 mod judge;
 mod messages;
 mod object;
@@ -56,7 +57,8 @@ async fn serve(State(gateway): State<Gateway>, request: Request) -> Response {
 
         // In a task of its own, so that a client who hangs up cannot cut the accounting short.
         let (reply, replied) = oneshot::channel();
-        let exchange = Exchange { gateway: gateway.clone(), sender, setup, name, shape, parts, route };
+        let exchange =
+            Exchange { gateway: gateway.clone(), sender, setup, name, shape, parts, route, degraded: None };
         gateway.tasks.spawn(exchange.run(body, reply));
         replied.await.map_err(|_| Problem::internal())
     };

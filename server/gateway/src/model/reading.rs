@@ -107,7 +107,9 @@ impl Reading {
         }
         let usage = reply.get::<Object>("usage").ok().flatten().and_then(|usage| match self.api {
             Api::Messages => anthropic(&usage, self.reported.unwrap_or_default()),
-            Api::Responses => openai(&usage, ["input_tokens", "output_tokens", "input_tokens_details"]),
+            Api::Responses | Api::Compact => {
+                openai(&usage, ["input_tokens", "output_tokens", "input_tokens_details"])
+            }
             Api::Chat | Api::Embeddings => {
                 openai(&usage, ["prompt_tokens", "completion_tokens", "prompt_tokens_details"])
             }
@@ -128,7 +130,15 @@ fn openai(usage: &Object, [input, output, details]: [&str; 3]) -> Option<Usage> 
     let cache_read = count_or(&details, "cached_tokens", 0)?.min(all_input);
     let cache_write = count_or(&details, "cache_write_tokens", 0)?.min(all_input - cache_read);
     let input = all_input - cache_read - cache_write;
-    Some(Usage { input, output: count_or(usage, output, 0)?, cache_read, cache_write, ..Usage::default() })
+    // Some servers count reasoning in the total alone.
+    let rest_of_total = count_or(usage, "total_tokens", 0).unwrap_or(0) - all_input;
+    Some(Usage {
+        input,
+        output: count_or(usage, output, 0)?.max(rest_of_total),
+        cache_read,
+        cache_write,
+        ..Usage::default()
+    })
 }
 
 /// Cached tokens are apart from the input count. Each figure is a running total, and may be left out.

@@ -71,7 +71,7 @@ impl<'a> Relay<'a> {
     pub fn new(exchange: &'a Exchange, reading: Reading, client: Client, hides_usage: bool) -> Self {
         let calls = match reading.api {
             Api::Chat | Api::Embeddings => Calls::Chat(ChatStream::new(hides_usage)),
-            Api::Responses => Calls::Responses(ResponsesStream::default()),
+            Api::Responses | Api::Compact => Calls::Responses(ResponsesStream::default()),
             Api::Messages => Calls::Messages(MessagesStream::default()),
         };
         Self {
@@ -120,7 +120,10 @@ impl<'a> Relay<'a> {
                     Unreadable::TooLarge => Stop::Garbled("an event of more than 32 MiB"),
                     Unreadable::NotText => Stop::Garbled("an event that is not text"),
                 })?;
-            let Some(sse) = sse else { return self.close(None).await };
+            let Some(mut sse) = sse else { return self.close(None).await };
+            if may_tell_of_failure(&sse) {
+                sse.data = sse.data.map(|data| self.exchange.without_credential(&data).into_owned());
+            }
             let text = match sse.data.as_deref().map(str::trim) {
                 None | Some("") => continue,
                 Some(DONE) => return self.close(Some(sse)).await,
@@ -132,9 +135,7 @@ impl<'a> Relay<'a> {
             let end = self.reading.event(&kind, &data, text);
             self.has_ended = end.is_some();
             match (end, &mut self.calls) {
-                (Some(End::Failed), _) => {
-                    return Ok(Some(event.with(self.exchange.without_credential(text))));
-                }
+                (Some(End::Failed), _) => return Ok(Some(sse.clone())),
                 (_, Calls::Chat(calls)) => calls.pass(&event, outlet).await?,
                 (None, Calls::Messages(calls)) => calls.pass(&event, outlet).await?,
                 (None, Calls::Responses(calls)) => calls.pass(&event, outlet).await?,
@@ -187,6 +188,14 @@ impl<'a> Relay<'a> {
         }
         Sse::default().event("error").data(body.to_string())
     }
+}
+
+/// Wherever in the event: servers put errors at its top, in its response, in a choice and in an item.
+fn may_tell_of_failure(sse: &Sse) -> bool {
+    [&sse.event, &sse.data]
+        .into_iter()
+        .flatten()
+        .any(|text| text.contains("error") || text.contains("failed"))
 }
 
 fn kind_of<'a>(sse: &'a Sse, data: &Object<'a>) -> std::borrow::Cow<'a, str> {

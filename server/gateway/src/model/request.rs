@@ -45,6 +45,7 @@ impl Metered {
 
         let (maximum, choices) = match api {
             Api::Embeddings => (Some(0), None),
+            Api::Compact => (None, None),
             Api::Messages => (count(&request, "max_tokens")?, None),
             Api::Responses => (count(&request, "max_output_tokens")?, None),
             // Servers differ on which of the two wins.
@@ -61,7 +62,7 @@ impl Metered {
             by_gateway: true,
         };
 
-        let streams = api != Api::Embeddings && flag(&request, "stream")?;
+        let streams = api.can_stream() && flag(&request, "stream")?;
         let edited = if streams && api == Api::Chat { asking_for_usage(&request)? } else { None };
         let hides_usage = edited.is_some();
         Ok(Self { worst_case, streams, hides_usage, body: edited.map_or_else(|| body.clone(), Bytes::from) })

@@ -6,6 +6,9 @@ use uuid::Uuid;
 use super::judge::{Judge, Proposal};
 use super::object::{Json, Object, Parsed, raw};
 
+/// How the id of a message made here begins, so that it is known when it comes back.
+pub const INVENTED_ID: &str = "msg_capstan";
+
 /// A call that a stream has decided, by [`identity`], with the message in its place if it was refused.
 pub type Decided = (String, Option<Value>);
 
@@ -47,7 +50,7 @@ pub fn identity(item: &Object) -> String {
 
 pub fn message(sentence: &str) -> Value {
     json!({
-        "id": format!("msg_{}", Uuid::now_v7().simple()), "type": "message", "role": "assistant", "status": "completed",
+        "id": format!("{INVENTED_ID}{}", Uuid::now_v7().simple()), "type": "message", "role": "assistant", "status": "completed",
         "content": [{ "type": "output_text", "text": sentence, "annotations": [], "logprobs": [] }],
     })
 }

@@ -34,13 +34,13 @@ async fn a_refused_chat_call_becomes_a_sentence_and_its_siblings_stay(pool: PgPo
 }
 
 #[sqlx::test(migrator = "capstan_engine::MIGRATOR")]
-async fn a_message_stops_for_tools_only_while_it_has_a_call_left(pool: PgPool) {
+async fn a_message_has_its_sentences_first_and_stops_for_tools_only_with_a_call_left(pool: PgPool) {
     let models = Models::start(pool).await;
     let hosted = json!({ "type": "server_tool_use", "name": "refund", "input": {} });
     let blocks = [hosted, tool_use("refund", json!({ "n": 1 })), tool_use("refund", json!({ "n": 2 }))];
     let reply = models.whole(MESSAGES, message(&blocks)).await.ok();
-    assert_eq!(reply["content"].as_array().unwrap()[..2], blocks[..2]);
-    assert_refuses(text(&reply["content"][2]["text"]), "refund");
+    assert_eq!([&reply["content"][0], &reply["content"][2]], [&blocks[0], &blocks[1]]);
+    assert_refuses(text(&reply["content"][1]["text"]), "refund");
     assert_eq!(reply["stop_reason"], "tool_use");
     assert_eq!(models.whole(MESSAGES, message(&blocks)).await.ok()["stop_reason"], "end_turn");
 }

@@ -157,3 +157,24 @@ async fn a_stream_of_calls_without_end_is_cut_off(pool: PgPool) {
     let events = models.streamed(CHAT, &calls).await;
     assert!(text(&events.last().unwrap()["error"]["message"]).contains("32 MiB of tool calls"));
 }
+
+#[sqlx::test(migrator = "capstan_engine::MIGRATOR")]
+async fn an_error_under_status_200_passes_through_without_the_key(pool: PgPool) {
+    let models = Models::start(pool).await;
+    let error = json!({ "message": format!("Bad key {PROVIDER_KEY}.") });
+    let mut replies = Vec::new();
+    for path in [CHAT, RESPONSES, MESSAGES] {
+        replies.push(models.whole(path, json!({ "error": error })).await.ok());
+    }
+    for (path, event) in [
+        (RESPONSES, json!({ "type": "response.failed", "response": { "error": error } })),
+        (RESPONSES, json!({ "type": "error", "message": error["message"] })),
+        (MESSAGES, json!({ "type": "error", "error": error })),
+        (CHAT, json!({ "choices": [{ "index": 0, "finish_reason": "error", "error": error }] })),
+    ] {
+        replies.push(json!(models.streamed(path, &[event]).await));
+    }
+    for reply in replies.iter().map(ToString::to_string) {
+        assert!(reply.contains("Bad key [hidden].") && !reply.contains(PROVIDER_KEY), "{reply}");
+    }
+}

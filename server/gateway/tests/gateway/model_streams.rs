@@ -214,3 +214,23 @@ async fn streams_parse_the_same_however_their_bytes_are_split(pool: PgPool) {
     }
     assert_eq!(models.used("tokens").await, replies * 42);
 }
+
+#[sqlx::test(migrator = "capstan_engine::MIGRATOR")]
+async fn a_chat_call_keeps_the_unknown_fields_of_its_function(pool: PgPool) {
+    let models = Models::start(pool).await;
+    for name in ["refund", "look"] {
+        let piece =
+            |function| chunk(0, json!({ "tool_calls": [{ "index": 0, "function": function }] }), None);
+        let pieces = vec![
+            piece(json!({ "name": name, "arguments": "{", "early": 1, "Name": "other" })),
+            piece(json!({ "arguments": "}", "early": 1, "late": 2 })),
+        ];
+        let chunks = models.streamed(CHAT, &[pieces, chat_end("tool_calls")].concat()).await;
+        let values = |key: &str| -> Vec<_> {
+            let calls = chunks.iter().map(|chunk| &chunk["choices"][0]["delta"]["tool_calls"][0]);
+            calls.filter_map(|call| call["function"].get(key)).collect()
+        };
+        assert_eq!(json!(["early", "late", "Name"].map(values)), json!([[1], [2], []]));
+        assert_eq!(chat_outcome(&chunks, 0).1, [format!("{name} {{}}")]);
+    }
+}

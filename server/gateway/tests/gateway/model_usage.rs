@@ -140,3 +140,14 @@ async fn a_response_that_the_agent_also_reports_counts_once(pool: PgPool) {
     assert_eq!(models.agent.post("/v1/usage", report).await.ok()["duplicate"], true);
     assert_eq!(models.used("tokens").await, 42);
 }
+
+#[sqlx::test(migrator = "capstan_engine::MIGRATOR")]
+async fn reasoning_that_is_only_in_the_total_is_charged(pool: PgPool) {
+    let models = Models::start(pool).await;
+    let usage =
+        |total| json!({ "usage": { "prompt_tokens": 10, "completion_tokens": 20, "total_tokens": total } });
+    for (total, used) in [(json!(5030), 5030), (json!(1), 5060), (json!("many"), 5090)] {
+        models.whole(CHAT, usage(total)).await.ok();
+        assert_eq!(models.used("tokens").await, used);
+    }
+}
