@@ -21,6 +21,7 @@ mod limits;
 mod link;
 mod live;
 mod org_activity;
+mod outbound;
 mod paging;
 mod password;
 mod pause;
@@ -30,11 +31,13 @@ mod quota_status;
 mod quotas;
 mod report;
 mod search;
+mod secret_key;
 mod session;
 mod settings;
 mod survey;
 mod tenant;
 mod token;
+mod upstream;
 
 use std::sync::Arc;
 
@@ -46,8 +49,11 @@ use sqlx::PgPool;
 pub use self::actor::Actor;
 pub use self::csv::Export;
 pub use self::failure::problem_of;
+pub use self::outbound::direct_client;
+pub use self::secret_key::SecretKey;
 pub use self::session::Session;
 pub use self::survey::SURVEY_INTERVAL;
+pub use self::upstream::{GatewaySetup, Upstream};
 
 const MAX_EXPORTS: usize = 4;
 
@@ -59,6 +65,9 @@ pub struct Admin(Arc<Shared>);
 struct Shared {
     engine: Engine,
     public_url: String,
+    secret_key: SecretKey,
+    http: reqwest::Client,
+    gateway_setup: upstream::KnownSetup,
     hasher: password::Hasher,
     audience: live::Audience,
     /// A usage export holds a database connection while it downloads.
@@ -68,11 +77,14 @@ struct Shared {
 
 impl Admin {
     /// `public_url` is where people reach the console. Links and cookies follow it.
-    pub fn new(engine: Engine, public_url: &str) -> Self {
+    pub fn new(engine: Engine, public_url: &str, secret_key: SecretKey) -> Self {
         let public_url = public_url.trim_end_matches('/').to_owned();
         Self(Arc::new(Shared {
             engine,
             public_url,
+            secret_key,
+            http: outbound::client(),
+            gateway_setup: Default::default(),
             hasher: Default::default(),
             audience: Default::default(),
             exports: Arc::new(tokio::sync::Semaphore::new(MAX_EXPORTS)),
@@ -86,6 +98,15 @@ impl Admin {
 
     pub fn public_url(&self) -> &str {
         &self.0.public_url
+    }
+
+    pub fn secret_key(&self) -> &SecretKey {
+        &self.0.secret_key
+    }
+
+    /// For calls to other servers. It follows no redirect, and limits only the time to connect.
+    pub fn http(&self) -> &reqwest::Client {
+        &self.0.http
     }
 
     /// Succeeds if the database answers.

@@ -30,6 +30,7 @@ fn pages(session: &Session) -> Vec<Target> {
         ("Settings", "/settings", true),
         ("People", "/settings/people", session.reads_all()),
         ("Prices", "/settings/prices", true),
+        ("Upstreams", "/settings/upstreams", session.reads_all()),
         ("Organization", "/settings/organization", true),
     ];
     let shown = pages.into_iter().filter(|(.., is_shown)| *is_shown);

@@ -20,9 +20,10 @@ mod report;
 mod search;
 mod settings;
 mod tenant;
+mod upstream;
 
 pub use self::{
     agent::*, approval::*, audit::*, authorize::*, budget::*, first_run::*, gate::*, holdings::*, key::*,
     limits::*, live::*, page::*, person::*, price::*, problem::*, quota_status::*, report::*, search::*,
-    settings::*, tenant::*,
+    settings::*, tenant::*, upstream::*,
 };

@@ -1,8 +1,10 @@
 //! The command line.
 
+use std::env;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
+use anyhow::Context;
 use capstan_rules::{Dollars, typed};
 use clap::builder::BoolishValueParser;
 use clap::{Args, Parser, Subcommand};
@@ -58,6 +60,11 @@ pub struct Serve {
     /// The console's built files [default: `site` beside the program]
     #[arg(long, env = "CAPSTAN_SITE_DIR", value_name = "DIR")]
     pub site_dir: Option<PathBuf>,
+
+    /// The key that encrypts upstreams' credentials, unless CAPSTAN_SECRET_KEY holds it [default: `secret-key`,
+    /// made in the data directory]
+    #[arg(long, env = "CAPSTAN_SECRET_KEY_FILE", value_name = "FILE")]
+    pub secret_key_file: Option<PathBuf>,
 
     #[command(flatten)]
     pub installation: Installation,
@@ -116,11 +123,25 @@ pub struct Installation {
     #[arg(long, env = "DATABASE_URL", value_name = "URL", hide_env_values = true)]
     pub database_url: Option<String>,
 
-    /// Where the private Postgres keeps its data [default: ~/.local/share/capstan, or capstan-demo]
+    /// Where the private Postgres and the secret key are kept [default: ~/.local/share/capstan, or capstan-demo]
     #[arg(long, env = "CAPSTAN_DATA_DIR", value_name = "DIR")]
     pub data_dir: Option<PathBuf>,
 
     /// The directory of Postgres's initdb and pg_ctl [default: the newest installed]
     #[arg(long, env = "CAPSTAN_POSTGRES_BIN", value_name = "DIR")]
     pub postgres_bin: Option<PathBuf>,
+}
+
+impl Installation {
+    pub fn data_dir(&self) -> anyhow::Result<PathBuf> {
+        if let Some(chosen) = &self.data_dir {
+            return Ok(chosen.clone());
+        }
+        let share = env::var_os("XDG_DATA_HOME")
+            .map(PathBuf::from)
+            .filter(|path| path.is_absolute())
+            .or_else(|| Some(env::home_dir()?.join(".local/share")))
+            .context("there is no home directory to keep data in; give --data-dir")?;
+        Ok(share.join(if self.demo { "capstan-demo" } else { "capstan" }))
+    }
 }

@@ -3,7 +3,7 @@
 use std::io::{Write, stdout};
 
 use anyhow::{Context, Result};
-use capstan_admin::{Actor, Admin};
+use capstan_admin::{Actor, Admin, SecretKey};
 use capstan_contract::Problem;
 use capstan_engine::{Clock, Engine};
 use serde_json::json;
@@ -55,7 +55,8 @@ async fn print_result_of(
     let public_url = public_url.unwrap_or_else(|| format!("http://{DEFAULT_LISTEN}"));
 
     let engine = Engine::start(database.pool.clone(), Clock::system()).await?;
-    let outcome = action(&Admin::new(engine, &public_url)).await;
+    // No command seals or opens a secret.
+    let outcome = action(&Admin::new(engine, &public_url, SecretKey::generate())).await;
     database.close().await;
     Ok(writeln!(stdout(), "{}", outcome.with_context(|| format!("{failure} {email}"))?)?)
 }

@@ -1,7 +1,5 @@
 //! Reaches the installation's Postgres, whichever kind it is.
 
-use std::env;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -31,13 +29,14 @@ impl Database {
     pub async fn connect(installation: &Installation, purpose: Purpose) -> Result<Self> {
         let (options, private) = match installation.database_url.as_deref().filter(|url| !url.is_empty()) {
             Some(url) => {
-                if installation.data_dir.is_some() {
+                // A server keeps its secret key there.
+                if installation.data_dir.is_some() && purpose == Purpose::Command {
                     tracing::warn!("DATABASE_URL is set, so the data directory is not used");
                 }
                 (read_url(url)?, None)
             }
             None => {
-                let (data_dir, programs) = (data_dir(installation)?, installation.postgres_bin.clone());
+                let (data_dir, programs) = (installation.data_dir()?, installation.postgres_bin.clone());
                 let open = move || PrivatePostgres::open(&data_dir, programs.as_deref(), purpose);
                 let private = spawn_blocking(open).await??;
                 (private.connect_options()?, Some(Arc::new(private)))
@@ -84,16 +83,4 @@ async fn try_connection(options: &PgConnectOptions) -> Result<()> {
         Ok(Err(error)) => bail!("cannot connect to Postgres at {place}: {error}"),
         Err(_) => bail!("Postgres at {place} did not answer within {CONNECT_WITHIN:?}"),
     }
-}
-
-fn data_dir(installation: &Installation) -> Result<PathBuf> {
-    if let Some(chosen) = &installation.data_dir {
-        return Ok(chosen.clone());
-    }
-    let share = env::var_os("XDG_DATA_HOME")
-        .map(PathBuf::from)
-        .filter(|path| path.is_absolute())
-        .or_else(|| Some(env::home_dir()?.join(".local/share")))
-        .context("there is no home directory to keep data in; give --data-dir")?;
-    Ok(share.join(if installation.demo { "capstan-demo" } else { "capstan" }))
 }

@@ -8,6 +8,7 @@ mod jobs;
 mod listener;
 mod private_postgres;
 mod public_url;
+mod secret_key;
 mod serve;
 mod site;
 mod smoke;

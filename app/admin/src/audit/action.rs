@@ -49,6 +49,9 @@ actions! {
     TenantSaved = "tenant.saved",
     TokenCreated = "token.created",
     TokenRevoked = "token.revoked",
+    UpstreamAdded = "upstream.added",
+    UpstreamChanged = "upstream.changed",
+    UpstreamDeleted = "upstream.deleted",
 }
 
 impl Action {

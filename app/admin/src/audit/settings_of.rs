@@ -1,6 +1,6 @@
 //! Each audited document as a list of settings. A version that cannot be read has none.
 
-use capstan_contract::{AgentSettings, OrgSettings, Person};
+use capstan_contract::{AgentSettings, Person, UpstreamKind};
 use capstan_rules::words::{grouped, span};
 use capstan_rules::{
     AgentLimits, Approvers, Budget, BudgetUnit, CallCap, Dimension, Gate, GatePolicy, GateRule, OrgLimits,
@@ -11,6 +11,7 @@ use serde_json::Value;
 
 use super::setting::Setting;
 
+pub const API_KEY: &str = "the API key";
 const FAILS_OPEN: &str = ", uncounted if the database is down";
 
 pub fn read<T: DeserializeOwned>(state: &Value) -> Option<T> {
@@ -214,12 +215,33 @@ pub fn person(state: &Value) -> Option<Vec<Setting>> {
     Some(name(&person.name).into_iter().chain(others).collect())
 }
 
+/// Field by field, since an entry has only the settings that existed when it was written.
 pub fn organization(state: &Value) -> Option<Vec<Setting>> {
-    let seconds = read::<OrgSettings>(state)?.approval_ttl_seconds.into();
-    // `span` rounds, and two different times must not read the same.
-    let is_exact = seconds % 60 == 0 && (seconds < 48 * 3600 || seconds % 86_400 == 0);
-    let value = if is_exact { span(seconds) } else { format!("{} s", grouped(seconds)) };
-    Some(vec![Setting::sized("the time that held calls wait", seconds, value, "")])
+    let number = |field| state.get(field).and_then(Value::as_i64);
+    let time = |field, name| {
+        let seconds = number(field)?;
+        // `span` rounds, and two different times must not read the same.
+        let is_exact = seconds % 60 == 0 && (seconds < 48 * 3600 || seconds % 86_400 == 0);
+        let value = if is_exact { span(seconds) } else { format!("{} s", grouped(seconds)) };
+        Some(Setting::sized(name, seconds, value, ""))
+    };
+    let settings = [
+        time("approval_ttl_seconds", "the time that held calls wait"),
+        time("gateway_wait_seconds", "the gateway’s wait for an approval"),
+        number("default_max_output_tokens").map(|tokens| {
+            Setting::sized("the output reserved by default", tokens, grouped(tokens), " tokens")
+        }),
+        time("upstream_timeout_seconds", "the upstream timeout"),
+    ];
+    Some(settings.into_iter().flatten().collect())
+}
+
+pub fn upstream(state: &Value) -> Option<Vec<Setting>> {
+    Some(vec![
+        Setting::new("the kind", read::<UpstreamKind>(state.get("kind")?)?.label()),
+        Setting::new("the URL", state.get("url")?.as_str()?),
+        Setting::new(API_KEY, state.get("api_key")?.as_str()?),
+    ])
 }
 
 /// A runtime key or a personal token.

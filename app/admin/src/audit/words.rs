@@ -75,6 +75,17 @@ pub fn describe(
         TenantReset => format!("reset {}", counts()),
         TokenCreated => format!("created a personal token{name}"),
         TokenRevoked => format!("revoked a personal token{name}"),
+        UpstreamAdded => format!("added the upstream {subject}{}", with(" at ", "url", "")),
+        UpstreamChanged => {
+            let phrase = |difference: &Difference| match (difference, text("api_key")) {
+                (Difference::Changed(_, new), Some(key)) if new.name == settings_of::API_KEY => {
+                    format!("{} {}", if key == "none" { "removed" } else { key }, new.name)
+                }
+                _ => difference.phrase(),
+            };
+            differences.iter().map(phrase).collect::<Vec<_>>().join("; ")
+        }
+        UpstreamDeleted => format!("deleted the upstream {subject}"),
     };
     let change = |difference: &Difference| {
         let Change { what, before, after } = difference.change();
@@ -100,6 +111,7 @@ fn reader(action: Action) -> fn(&Value) -> Option<Vec<super::setting::Setting>> 
         PricesImported | PricesSaved => settings_of::prices,
         TenantDeleted | TenantRestored | TenantSaved => settings_of::tenant,
         TenantReset => settings_of::tenant_counts,
+        UpstreamAdded | UpstreamChanged | UpstreamDeleted => settings_of::upstream,
         AgentPaused
         | AgentResumed
         | ApprovalApproved
@@ -132,6 +144,7 @@ fn about(action: Action, subject: &str, agent: &str) -> String {
         PricesImported | PricesRepriced | PricesSaved => "Prices".into(),
         TenantDeleted | TenantReset | TenantRestored | TenantSaved => format!("Tenant {subject}"),
         TokenCreated | TokenRevoked => "Personal tokens".into(),
+        UpstreamAdded | UpstreamChanged | UpstreamDeleted => format!("Upstream {subject}"),
     }
 }
 

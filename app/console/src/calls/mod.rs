@@ -15,6 +15,7 @@ mod reporting;
 pub mod reports;
 pub mod search;
 pub mod tenants;
+pub mod upstreams;
 
 use capstan_contract::Problem;
 use leptos::server_fn::codec::JsonEncoding;

@@ -3,7 +3,7 @@
 use std::f64::consts::TAU;
 
 use anyhow::Result;
-use capstan_admin::{Actor, Admin};
+use capstan_admin::{Actor, Admin, SecretKey};
 use capstan_contract::{ApprovalQuery, HeldCall};
 use capstan_engine::{Clock, Engine};
 use capstan_rules::{LimitId, Source, Time, Unit};
@@ -28,7 +28,7 @@ pub async fn play(present: &Admin, scenario: Scenario) -> Result<Vec<SimulatedAg
     let end = present.engine().now();
     let clock = Clock::fake(end - LENGTH);
     let engine = Engine::start(present.engine().pool().clone(), clock.clone()).await?;
-    let past = Admin::new(engine, present.public_url());
+    let past = Admin::new(engine, present.public_url(), SecretKey::generate());
     let agents = scenario.install(&past).await?;
 
     let (mut next_held, mut held) = (clock.now() + BETWEEN_HELD_CALLS / 2, (0..).zip(agents.iter().cycle()));

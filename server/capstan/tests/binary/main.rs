@@ -6,6 +6,7 @@ mod commands;
 mod demo;
 mod private_postgres;
 mod program;
+mod secret_key;
 mod serve;
 mod server;
 mod smoke;

@@ -29,7 +29,7 @@ impl Server {
             addresses.extend(line.split(' ').find(|word| word.starts_with("http")).map(str::to_owned));
         }
         let [url, link] = addresses.try_into().unwrap();
-        Self { process, client: Client::builder().no_proxy().build().unwrap(), url, link }
+        Self { process, client: capstan_admin::direct_client().build().unwrap(), url, link }
     }
 
     pub fn signal(&self, signal: Signal) {

@@ -85,6 +85,11 @@ const ROUTES: &[(&str, [u16; 4])] = &[
     ("GET /api/prices/unpriced", NOT_MEMBERS),
     ("POST /api/prices/reprice", NEITHER),
     ("POST /api/prices/import", NEITHER),
+    ("GET /api/upstreams", NOT_MEMBERS),
+    ("GET /api/upstreams/{name}", NOT_MEMBERS),
+    ("PUT /api/upstreams/{name}", NEITHER),
+    ("DELETE /api/upstreams/{name}", NEITHER),
+    ("POST /api/upstreams/{name}/test", NEITHER),
     ("GET /v1/status/quotas", [401, 200, 403, 200]),
     ("POST /v1/status/quotas/{tenant}/reset", [401, 403, 403, 403]),
     ("POST /v1/usage", KEYS_ONLY),
@@ -120,6 +125,7 @@ fn documented_routes(document: &Value) -> BTreeSet<String> {
 async fn every_route_lets_in_only_whom_it_should(pool: PgPool) {
     let org = with_gates(pool).await;
     org.admin.put("/api/tenants/acme", json!({})).await.ok();
+    org.admin.put("/api/upstreams/main", json!({ "kind": "mcp", "url": "https://example.com" })).await.ok();
     let document = org.app.anonymous.get("/api/openapi.json").await.ok();
     assert_eq!(documented_routes(&document), ROUTES.iter().map(|(route, _)| route.to_string()).collect());
 
@@ -134,6 +140,7 @@ async fn every_route_lets_in_only_whom_it_should(pool: PgPool) {
             .replace("agents/{id}", "agents/support")
             .replace("tenants/{id}", "tenants/acme")
             .replace("audit/{id}/restore", &format!("audit/{entry}/restore?to=before"))
+            .replace("{name}", "main")
             .replace("{tenant}", "acme")
             .replace("gates/{id}", "gates/throttle")
             .replace("keys/{id}", &format!("keys/{}", org.key_id))

@@ -1,6 +1,6 @@
 //! A running server, and an organization to tell stories about.
 
-use capstan_admin::{Actor, Admin};
+use capstan_admin::{Actor, Admin, SecretKey};
 use capstan_engine::{Clock, Engine};
 use serde_json::{Value, json};
 use sqlx::PgPool;
@@ -27,15 +27,21 @@ impl App {
     }
 
     pub async fn start_at(pool: PgPool, public_url: &str) -> Self {
-        Self::serve(pool, Clock::fake("2030-01-07T14:10:00Z".parse().unwrap()), public_url).await
+        Self::serve(pool, Clock::fake("2030-01-07T14:10:00Z".parse().unwrap()), public_url, shared_key())
+            .await
     }
 
     pub async fn another_node(&self) -> Self {
-        Self::serve(self.pool.clone(), self.clock.clone(), PUBLIC_URL).await
+        self.node_with(shared_key()).await
     }
 
-    async fn serve(pool: PgPool, clock: Clock, public_url: &str) -> Self {
-        let admin = Admin::new(Engine::start(pool.clone(), clock.clone()).await.unwrap(), public_url);
+    pub async fn node_with(&self, secret_key: SecretKey) -> Self {
+        Self::serve(self.pool.clone(), self.clock.clone(), PUBLIC_URL, secret_key).await
+    }
+
+    async fn serve(pool: PgPool, clock: Clock, public_url: &str, secret_key: SecretKey) -> Self {
+        let engine = Engine::start(pool.clone(), clock.clone()).await.unwrap();
+        let admin = Admin::new(engine, public_url, secret_key);
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let anonymous = User::anonymous(&format!("http://{}", listener.local_addr().unwrap()));
         let router = capstan_rest::router(admin.clone());
@@ -65,6 +71,10 @@ impl App {
     pub async fn sign_in(&self, email: &str, password: &str) -> Reply {
         self.anonymous.post("/api/session", json!({ "email": email, "password": password })).await
     }
+}
+
+fn shared_key() -> SecretKey {
+    SecretKey::parse("the secret key of every node in a test").unwrap()
 }
 
 impl Drop for App {

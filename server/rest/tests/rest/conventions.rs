@@ -17,6 +17,7 @@ async fn the_openapi_document_changes_only_on_purpose(pool: PgPool) {
         let name = reference.split('"').next().unwrap();
         assert!(document["components"]["schemas"][name].is_object(), "{name} is not defined");
     }
+    assert_eq!(document["components"]["schemas"]["Verdict"]["enum"], json!(["allow", "block", "ask"]));
     insta::assert_snapshot!("openapi", text);
 }
 
@@ -46,6 +47,7 @@ async fn every_documented_field_is_one_that_the_server_reads(pool: PgPool) {
         (&org.admin, Method::PUT, "/api/agents/support/limits", "AgentLimits"),
         (&org.admin, Method::PUT, "/api/org/limits", "OrgLimits"),
         (&org.admin, Method::PUT, "/api/org/settings", "OrgSettings"),
+        (&org.admin, Method::PUT, "/api/upstreams/main", "UpstreamChange"),
     ] {
         let mut body = schemas[schema]["properties"].clone();
         body.as_object_mut().unwrap().values_mut().for_each(|value| *value = true.into());

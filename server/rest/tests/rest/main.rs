@@ -28,4 +28,6 @@ mod restore;
 mod search;
 mod sign_in;
 mod tenants;
+mod upstream_test;
+mod upstreams;
 mod user;

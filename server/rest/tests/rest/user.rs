@@ -13,7 +13,7 @@ pub struct User {
 
 impl User {
     pub fn anonymous(server: &str) -> Self {
-        let client = reqwest::Client::builder().no_proxy().build().unwrap();
+        let client = capstan_admin::direct_client().build().unwrap();
         Self { client, server: server.to_owned(), headers: Vec::new() }
     }
 

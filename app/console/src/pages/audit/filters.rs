@@ -12,6 +12,7 @@ const KINDS: &[(&str, &str)] = &[
     ("key", "Keys"),
     ("tenant", "Tenants"),
     ("prices", "Prices"),
+    ("upstream", "Upstreams"),
     ("budget", "Budget resets"),
     ("person", "People"),
     ("token", "Personal tokens"),

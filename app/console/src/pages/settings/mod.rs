@@ -5,12 +5,14 @@ mod people;
 mod prices;
 mod setting;
 mod tokens;
+mod upstreams;
 
 pub use account::account;
 use leptos::prelude::*;
 pub use organization::organization;
 pub use people::people;
 pub use prices::prices;
+pub use upstreams::upstreams;
 
 use crate::session::Session;
 use crate::ui::*;
@@ -19,13 +21,14 @@ use crate::ui::*;
 fn SettingsPage(tab: &'static str, children: Children) -> impl IntoView {
     let link =
         move |name: &'static str, href: &'static str| view! { <Tab href current={name == tab}>{name}</Tab> };
-    let sees_people = Session::get().reads_all();
+    let reads_all = Session::get().reads_all();
     view! {
         <Page title="Settings">
             <Tabs label="Settings">
                 {link("Your account", "/settings")}
-                {sees_people.then(|| link("People", "/settings/people"))}
+                {reads_all.then(|| link("People", "/settings/people"))}
                 {link("Prices", "/settings/prices")}
+                {reads_all.then(|| link("Upstreams", "/settings/upstreams"))}
                 {link("Organization", "/settings/organization")}
             </Tabs>
             {children()}
