@@ -99,6 +99,32 @@ need_npm_packages() {
     fi
 }
 
+find_python() {
+    local python
+    for python in python3 /usr/bin/python3 {/opt/homebrew,/usr/local}/bin/python3; do
+        # Debian packages ensurepip apart, and venv cannot work without it.
+        "$python" -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || continue
+        echo "$python"
+        return
+    done
+    return 1
+}
+
+# The real clients, pytest and ruff. Each version of the requirements has an environment of its own.
+need_python_packages() {
+    local requirements=end2end/clients/requirements.txt python venv
+    venv=$CACHE/python-$(cksum <"$requirements" | cut -d ' ' -f 1)
+    if [[ ! -f $venv/installed || ! -x $venv/bin/python ]]; then
+        find_python >/dev/null || install_package python3-venv python
+        python=$(find_python) || fail "Python 3.11 or later is needed, with its venv module."
+        say "Installing the Python packages of end2end/clients into $venv"
+        "$python" -m venv --clear "$venv"
+        "$venv/bin/python" -m pip install --quiet --disable-pip-version-check --requirement "$requirements" >&2
+        touch "$venv/installed"
+    fi
+    PATH=$venv/bin:$PATH
+}
+
 # cargo-leptos prefers tools on PATH to its own downloads, so every version comes from a lock file.
 need_site_tools() {
     need_rust

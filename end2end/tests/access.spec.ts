@@ -2,9 +2,10 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { budget, emailOf, PASSWORD, ROOT } from "../support/capstan";
 import { expect, test } from "../support/fixtures";
+import { startProvider } from "../support/provider";
 
 /** Things that exist, for the calls to name. All belong to the agent `support`, or to the admin. */
-type Subjects = Record<"key" | "token" | "approval" | "denial" | "secret" | "entry", string> &
+type Subjects = Record<"key" | "token" | "approval" | "denial" | "secret" | "entry" | "provider", string> &
   Record<"agentVersion" | "orgVersion" | "quotasVersion" | "pricesVersion", number>;
 
 /** The status for: nobody, a runtime key, a viewer, another agent's owner. */
@@ -58,6 +59,14 @@ const ROWS: Record<string, [Statuses, (subjects: Subjects) => object]> = {
   ],
   reprice_model: [EDITORS, () => ({ body: { model: "some-model" } })],
 
+  list_upstreams: [VIEWERS_TOO, () => ({})],
+  save_upstream: [
+    EDITORS,
+    (at) => ({ name: "main", body: { kind: "openai", url: at.provider }, is_new: true }),
+  ],
+  test_upstream: [EDITORS, () => ({ name: "main" })],
+  delete_upstream: [EDITORS, () => ({ name: "main" })],
+
   read_inbox: [APPROVERS, ({ approval }) => ({ query: {}, open: approval })],
   read_waiting: [SIGNED_IN, () => ({})],
   answer_calls: [[401, 401, 403, 200], () => ({ body: { ids: [] }, approve: true })],
@@ -66,6 +75,7 @@ const ROWS: Record<string, [Statuses, (subjects: Subjects) => object]> = {
 
   list_agents: [SIGNED_IN, () => ({ query: {} })],
   read_agent: [VIEWERS_TOO, () => ({ id })],
+  read_routes: [VIEWERS_TOO, () => ({ id })],
   create_agent: [EDITORS, () => ({ body: { id: "release" } })],
   update_agent: [EDITORS, () => ({ id, body: { name: "Help desk" } })],
   pause_agent: [EDITORS, () => ({ id })],
@@ -125,6 +135,7 @@ test("every server function serves only those whom it should", async ({ capstan,
   await capstan.api("PUT", "/tenants/former", {});
   await capstan.api("DELETE", "/tenants/former");
   const subjects: Subjects = {
+    provider: await startProvider(),
     entry: String((await capstan.api("GET", "/audit")).items[0].id),
     key: (await capstan.api("POST", "/agents/support/keys", {})).id,
     token: (await capstan.api("POST", "/tokens", {})).id,

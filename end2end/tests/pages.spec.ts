@@ -13,6 +13,7 @@ async function pagesOf(capstan: Capstan): Promise<[string, string][]> {
   await capstan.api("PUT", "/agents/support/limits", { gates });
   await capstan.v1("/gates/throttle", { in: { id: "u-1" } });
   await capstan.api("PUT", "/tenants/acme", { name: "Acme", quota: { tokens_per_month: 5000 } });
+  await capstan.api("PUT", "/upstreams/files", { kind: "mcp", url: `https://example.com/${"x".repeat(90)}` });
   await capstan.report({ model: "house-model", input_tokens: 1200, tenant_id: "acme" });
   for (const tool of ["stripe/refund", "stripe/refund", "send_email"]) {
     await capstan.authorize({ tool, session_id: "c-1" });
@@ -28,6 +29,7 @@ async function pagesOf(capstan: Capstan): Promise<[string, string][]> {
     ["/agents", "Billing agent"],
     ["/agents/support", "1 call stopped this hour"],
     ["/agents/billing", "Waiting for a call"],
+    ["/agents/support/connect", "/v1/hooks/claude-code"],
     ["/agents/support/keys", "Production"],
     ["/agents/support/settings", "stranger@example.com"],
     ["/approvals", "send_email"],
@@ -37,6 +39,7 @@ async function pagesOf(capstan: Capstan): Promise<[string, string][]> {
     ["/tenants/acme", "Overridden"],
     ["/audit", "set the override for tokens to 5,000"],
     ["/settings/prices", "house-model"],
+    ["/settings/upstreams", "No key"],
     ["/settings", "Revoke"],
     ["/settings/people", "viewer@example.com"],
     ["/settings/organization", "Time zone"],
@@ -74,6 +77,7 @@ for (const colorScheme of ["light", "dark"] as const) {
           ["/tenants/acme", "Edit"],
           ["/settings/prices", "Add a model"],
           ["/settings/prices", "Import"],
+          ["/settings/upstreams", "Add"],
         ] as const) {
           await page.goto(path);
           await button(page, editor).first().click();

@@ -11,7 +11,10 @@ const CONNECT_WITHIN: Duration = Duration::from_secs(10);
 const LOOPBACK: &str = "localhost,127.0.0.0/8,::1";
 
 /// The system's roots are read once. With none, only `https` fails.
-#[expect(deprecated, reason = "ring lacks post-quantum key exchange, but sqlx brings it and it builds anywhere")]
+#[expect(
+    deprecated,
+    reason = "ring lacks post-quantum key exchange, but sqlx brings it and it builds anywhere"
+)]
 static TLS: LazyLock<ClientConfig> = LazyLock::new(|| {
     // This fails only if a provider is installed already.
     let _ = rustls::crypto::ring::default_provider().install_default();

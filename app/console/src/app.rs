@@ -47,6 +47,7 @@ fn signed_in() -> impl IntoView {
                     <Route path=path!("/agents/:id") view=pages::agent_limits />
                     <Route path=path!("/agents/:id/usage") view=pages::usage />
                     <Route path=path!("/agents/:id/activity") view=pages::activity />
+                    <Route path=path!("/agents/:id/connect") view=pages::agent_connect />
                     <Route path=path!("/agents/:id/keys") view=pages::agent_keys />
                     <Route path=path!("/agents/:id/settings") view=pages::agent_settings />
                     <Route path=path!("/approvals/:id?") view=pages::approvals />
@@ -57,6 +58,7 @@ fn signed_in() -> impl IntoView {
                     <Route path=path!("/settings") view=pages::account />
                     <Route path=path!("/settings/people") view=pages::people />
                     <Route path=path!("/settings/prices") view=pages::prices />
+                    <Route path=path!("/settings/upstreams") view=pages::upstreams />
                     <Route path=path!("/settings/organization") view=pages::organization />
                 </FlatRoutes>
             </Shell>

@@ -17,6 +17,7 @@ mod queue;
 mod reports;
 mod secret;
 mod snapshot;
+mod spans;
 mod spending;
 mod store;
 mod tenants;
@@ -102,6 +103,16 @@ impl Engine {
     /// The limits and agents as of this call.
     pub async fn policy(&self) -> Result<Arc<Policy>> {
         Ok(self.node.snapshots.fresh(self.pool()).await?.policy.clone())
+    }
+
+    /// The newest that this node has seen, with no query. Decisions may already go by a newer one.
+    pub fn known_policy(&self) -> Arc<Policy> {
+        self.node.snapshots.latest().policy.clone()
+    }
+
+    /// Ends once [`Self::shutdown`] has been called, for streams that would otherwise go on for ever.
+    pub async fn stopping(&self) {
+        self.node.waiters.closed().await;
     }
 
     /// Answers the callers who are waiting for a person, so that they can collect on another node.

@@ -6,7 +6,7 @@ use capstan_rules::AgentId;
 use foldhash::HashMap;
 use parking_lot::Mutex;
 
-const BYTES_PER_PLACE: usize = 8 * 1024;
+pub(crate) const BYTES_PER_PLACE: usize = 8 * 1024;
 const MAX_PLACES: usize = 16_384;
 const MAX_PLACES_PER_AGENT: usize = 2048;
 

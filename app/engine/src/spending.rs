@@ -5,12 +5,14 @@ use capstan_rules::ledger::Ledger;
 use capstan_rules::tally::UNPRICED;
 use capstan_rules::window::Period;
 use capstan_rules::{
-    Account, Budget, Caller, Dollars, ModelName, Policy, Price, Receipt, Rejection, Time, UsageReport,
+    Account, Budget, Caller, Dollars, ModelName, Policy, Price, Receipt, Rejection, Settlement, Time,
+    UsageReport,
 };
 use chrono::TimeDelta;
 
 use crate::error::unreadable;
-use crate::{Engine, PolicyChange, Result, store};
+use crate::places::Claim;
+use crate::{Engine, Error, PolicyChange, Result, store};
 
 const UNPRICED_SINCE: TimeDelta = TimeDelta::days(30);
 const MAX_UNPRICED: usize = 100;
@@ -34,6 +36,17 @@ impl Engine {
             decide::report(policy, agent, caller, &report, ledger)
         })
         .await
+    }
+
+    /// Ends a reservation that the gateway made. It is safe to repeat, and outlives the caller's key.
+    pub async fn settle(&self, caller: &Caller, settlement: Settlement) -> Result<()> {
+        let (claim, caller) = (Claim::new(Some(&caller.agent), 0), caller.clone());
+        let settled = self.node.queue.submit(claim, move |snapshot, ledger| {
+            let agent = snapshot.policy.agents.get(&caller.agent).ok_or(Error::InvalidKey)?;
+            decide::settle(&snapshot.policy, agent, &caller, &settlement, ledger);
+            Ok(())
+        });
+        settled.await
     }
 
     /// Models that met no price in the last 30 days and have none of their own yet, busiest first.

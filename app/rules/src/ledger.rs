@@ -12,10 +12,11 @@ use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
+use crate::continuation::Continuations;
 use crate::conversation::Conversation;
 use crate::counter::Counter;
 use crate::credit::Credits;
-use crate::decide::Reservation;
+use crate::decide::{Reservation, SpanState};
 use crate::held_call::Desk;
 use crate::replay::Replay;
 use crate::reported::Reported;
@@ -61,7 +62,7 @@ macro_rules! cell_values {
         })+
     };
 }
-cell_values!(Counter, Conversation, Credits, Desk, Replay, Reported, Reservation);
+cell_values!(Continuations, Counter, Conversation, Credits, Desk, Replay, Reported, Reservation, SpanState);
 
 /// What a store has fetched. `None` records that there is no such thing.
 #[derive(Debug, Default)]

@@ -7,6 +7,7 @@ mod arguments;
 mod budget;
 mod call_cap;
 mod call_record;
+mod continuation;
 mod conversation;
 mod counter;
 mod credit;
@@ -44,6 +45,7 @@ pub use arguments::Arguments;
 pub use budget::{Budget, BudgetUnit, Per};
 pub use call_cap::{Action, Approvers, CallCap, CapWindow};
 pub use call_record::{CallFacts, CallRecord, Called};
+pub use decide::Span;
 pub use decide::gate::{GateReading, GateReply, Port};
 pub use decision::{ApprovalLink, Code, Decision, Verdict};
 pub use gate::{DEFAULT_MAX_WAIT_SECONDS, Gate, GateKind, GatePolicy, GateRule, GateScope};
@@ -58,6 +60,6 @@ pub use request::{Ask, MAX_WAIT_SECONDS, ModelRequest, Request, Stage, ToolCall}
 pub use target::{Target, Tool};
 pub use tenant::{QuotaCheck, TenantMeter};
 pub use usage::{Account, Charge, Usage, UsageRecord};
-pub use usage_report::{Receipt, Rejection, UsageReport};
+pub use usage_report::{Receipt, Rejection, Settlement, UsageReport, Used};
 
 pub type Time = chrono::DateTime<chrono::Utc>;

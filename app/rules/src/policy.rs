@@ -10,7 +10,7 @@ use uuid::Uuid;
 
 use crate::{
     AgentId, AgentLimits, Budget, CallCap, Email, ModelName, OrgLimits, Price, Prices, Quota, Quotas,
-    Recounts, Source, TenantId, Time,
+    Recounts, Source, TenantId, Time, Tool,
 };
 
 #[derive(Clone, Debug)]
@@ -83,6 +83,12 @@ impl Policy {
     pub(crate) fn budgets<'a>(&'a self, agent: &'a Agent) -> impl Iterator<Item = (Source, &'a Budget)> {
         let org = self.org.budgets.iter().map(|budget| (Source::Org, budget));
         org.chain(agent.limits.budgets.iter().map(|budget| (Source::Agent, budget)))
+    }
+
+    /// Whether a cap or a pause could refuse this call, were a model to propose it.
+    pub fn may_stop(&self, agent: &AgentId, tool: &Tool) -> bool {
+        let stops = |agent: &Agent| agent.paused || self.caps(agent).any(|(_, cap)| cap.target.matches(tool));
+        self.agents.get(agent).is_none_or(stops)
     }
 
     /// The model's own price, or else the one for all others.

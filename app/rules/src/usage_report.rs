@@ -1,7 +1,8 @@
-//! What an agent says that a model request used.
+//! What a model request used, as its agent says or as the gateway saw.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use uuid::Uuid;
 
 use crate::input;
 use crate::{CallId, Dollars, FieldError, ModelName, Subject, TenantId, Usage};
@@ -53,6 +54,27 @@ impl UsageReport {
             Some(Self { id, response_id, model, tenant, subject, tokens })
         })
     }
+}
+
+/// How a request that went through the gateway ended.
+#[derive(Clone, Debug)]
+pub struct Settlement {
+    /// The id of the decision that allowed it.
+    pub reservation: Uuid,
+    pub response_id: Option<CallId>,
+    pub used: Used,
+    /// For a request allowed in an outage, which may have left no reservation: its model and tenant.
+    pub degraded: Option<(ModelName, Option<TenantId>)>,
+}
+
+/// Only the tokens of a [`Usage`] are read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Used {
+    /// The provider refused it, or never got it.
+    Nothing,
+    Reported(Usage),
+    /// The reply ended before the provider said.
+    Estimated(Usage),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

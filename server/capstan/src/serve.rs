@@ -1,15 +1,15 @@
 //! `capstan serve`: starts everything, serves until told to stop, and stops it in order.
 
 use std::io::{Write, stdout};
-use std::pin::pin;
 use std::process::Stdio;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use axum::Router;
 use axum::serve::Listener;
-use capstan_admin::Admin;
+use capstan_admin::{Admin, SecretKey};
 use capstan_engine::{Clock, Engine};
+use capstan_gateway::Gateway;
 use futures::FutureExt;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::spawn_blocking;
@@ -21,7 +21,7 @@ use crate::jobs::Jobs;
 use crate::private_postgres::Purpose;
 use crate::public_url::PublicUrl;
 use crate::site::Site;
-use crate::{demo, listener};
+use crate::{demo, listener, secret_key};
 
 /// How long requests under way get to finish. Supervisors commonly kill after ten seconds.
 const DRAIN_WITHIN: Duration = Duration::from_secs(5);
@@ -32,14 +32,20 @@ pub async fn run(options: Serve) -> Result<()> {
     let listener = listener::bind(options.listen)?;
     let address = listener.local_addr()?;
     let public_url = options.installation.public_url.clone().unwrap_or(PublicUrl::of_listener(address));
+    let secret_key = secret_key::find(&options)?;
 
     let node = tokio::select! {
-        node = Node::start(&options.installation, &public_url) => node?,
+        node = Node::start(&options.installation, &public_url, secret_key) => node?,
         () = stop.clone() => return Ok(()),
     };
-    let mut server = pin!(
-        axum::serve(listener, router(&node.admin, &site)).with_graceful_shutdown(stop.clone()).into_future()
-    );
+    let gateway = Gateway::new(node.admin.clone());
+    let server =
+        axum::serve(listener, router(&node.admin, &gateway, &site)).with_graceful_shutdown(stop.clone());
+    let drained = async {
+        server.await?;
+        gateway.finish().await;
+        anyhow::Ok(())
+    };
     // Nobody reading standard output is no reason to stop serving.
     let _ = writeln!(
         stdout(),
@@ -60,17 +66,17 @@ pub async fn run(options: Serve) -> Result<()> {
         tracing::warn!("some requests did not finish in time");
     };
     tokio::select! {
-        served = &mut server => served?,
+        served = drained => served?,
         () = give_up => {}
     }
     node.stop().await;
     Ok(())
 }
 
-fn router(admin: &Admin, site: &Site) -> Router {
+fn router(admin: &Admin, gateway: &Gateway, site: &Site) -> Router {
     let console = capstan_console::router(admin.clone(), site.options.clone());
     let console = capstan_rest::protect(console, admin.clone());
-    capstan_rest::router(admin.clone()).fallback_service(site.router(console))
+    capstan_rest::router(admin.clone()).merge(gateway.router()).fallback_service(site.router(console))
 }
 
 /// Everything behind the routes.
@@ -84,7 +90,11 @@ struct Node {
 }
 
 impl Node {
-    async fn start(installation: &Installation, public_url: &PublicUrl) -> Result<Self> {
+    async fn start(
+        installation: &Installation,
+        public_url: &PublicUrl,
+        secret_key: SecretKey,
+    ) -> Result<Self> {
         let database = Database::connect(installation, Purpose::Serve).await?;
         if installation.demo {
             demo::claim(&database).await?;
@@ -96,7 +106,7 @@ impl Node {
             postgres.remember_public_url(public_url.as_str())?;
         }
         let engine = Engine::start(database.pool.clone(), Clock::system()).await?;
-        let admin = Admin::new(engine, public_url.as_str());
+        let admin = Admin::new(engine, public_url.as_str(), secret_key);
         let mut jobs = upkeep(&admin, &database);
 
         let (link, advice) = if installation.demo {
@@ -127,6 +137,10 @@ fn upkeep(admin: &Admin, database: &Database) -> Jobs {
         admin.clone(),
         |admin| async move { Ok(admin.tick().await?) },
     );
+    // An idle node must not meet an outage without its upstreams.
+    jobs.every(Duration::from_secs(1), "upstreams", admin.clone(), |admin| async move {
+        Ok(admin.gateway_setup().await.map(drop)?)
+    });
     jobs.every(capstan_admin::SURVEY_INTERVAL, "survey", admin.clone(), |admin| async move {
         Ok(admin.refresh_survey().await?)
     });

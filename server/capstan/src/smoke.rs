@@ -99,6 +99,7 @@ impl Bench {
         };
         let model = "any".parse().map_err(|error| anyhow!("{error}"))?;
         let request = Request::new(Ask::Model(ModelRequest {
+            by_gateway: false,
             model,
             input_tokens: Some(tokens),
             max_output_tokens: None,

@@ -40,6 +40,15 @@ impl FromRequestParts<Admin> for Context {
     type Rejection = Failure;
 
     async fn from_request_parts(parts: &mut Parts, _: &Admin) -> Result<Self, Failure> {
+        Ok(Self::of(parts))
+    }
+}
+
+/// Where a request keeps its conversation, if it has one, and its tenant.
+type Slots<'a> = (Option<&'a mut Option<SessionId>>, &'a mut Option<TenantId>);
+
+impl Context {
+    pub fn of(parts: &Parts) -> Self {
         fn read<T: std::str::FromStr<Err = String>>(
             parts: &Parts,
             names: &[&'static str],
@@ -51,14 +60,14 @@ impl FromRequestParts<Admin> for Context {
             let sent = sent.filter(|(_, value)| !value.is_empty());
             sent.map(|(name, value)| (name, text(value.as_bytes()).and_then(str::parse))).collect()
         }
-        Ok(Self { sessions: read(parts, &SESSION_HEADERS), tenants: read(parts, &TENANT_HEADERS) })
+        Self { sessions: read(parts, &SESSION_HEADERS), tenants: read(parts, &TENANT_HEADERS) }
     }
-}
 
-/// Where a request keeps its conversation, if it has one, and its tenant.
-type Slots<'a> = (Option<&'a mut Option<SessionId>>, &'a mut Option<TenantId>);
+    /// Whether this is one of the headers read here, which are for Capstan alone.
+    pub fn reads(header: &str) -> bool {
+        SESSION_HEADERS.iter().chain(&TENANT_HEADERS).any(|name| name.eq_ignore_ascii_case(header))
+    }
 
-impl Context {
     /// Adds the headers to what was read from the body, and their mistakes to its mistakes.
     pub fn complete<T>(
         self,

@@ -5,7 +5,7 @@ use axum::http::header::{CONTENT_TYPE, RETRY_AFTER};
 use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use capstan_contract::{Problem, whole_unit};
-use capstan_rules::{Decision, Meter, Time, Unit};
+use capstan_rules::{Code, Decision, Meter, Time, Unit};
 use serde::Serialize;
 
 use crate::failure::PROBLEM_JSON;
@@ -35,35 +35,35 @@ pub struct Refusal {
 
 impl IntoResponse for DecisionReply {
     fn into_response(self) -> Response {
-        let Self { mut decision, now } = self;
-        let (limit, wait) = (decision.limit.take(), decision.retry_after_seconds);
-        let mut response = match decision.code.map(|code| code.http_status()) {
-            None => Json(decision).into_response(),
-            Some(status) => refusal(decision, status),
+        let Self { decision, now } = self;
+        let headers = decision_headers(&decision, now);
+        let Some(status) = decision.code.map(Code::http_status) else {
+            return (headers, Json(decision)).into_response();
         };
-        if let Some(limit) = limit {
-            describe_limit(response.headers_mut(), &limit, wait, now);
-        }
-        response
+        let body =
+            Refusal { status, title: Problem::title_of(status), detail: decision.message.clone(), decision };
+        let status = StatusCode::from_u16(status).unwrap_or(StatusCode::FORBIDDEN);
+        (status, headers, [(CONTENT_TYPE, PROBLEM_JSON)], Json(body)).into_response()
     }
 }
 
-fn refusal(decision: Decision, status: u16) -> Response {
-    let wait = decision.retry_after_seconds;
-    let body =
-        Refusal { status, title: Problem::title_of(status), detail: decision.message.clone(), decision };
-    let status = StatusCode::from_u16(status).unwrap_or(StatusCode::FORBIDDEN);
-    let mut response = (status, [(CONTENT_TYPE, PROBLEM_JSON)], Json(body)).into_response();
-
-    // Every 429 has a `Retry-After`, even under a limit of 0, which waiting does not lift.
-    let hopeless = (status == StatusCode::TOO_MANY_REQUESTS).then_some(LONGEST_RETRY_SECONDS);
-    if let Some(seconds) = wait.or(hopeless) {
-        response.headers_mut().insert(RETRY_AFTER, seconds.into());
+/// The tightest limit, and for a refusal, when and whether to try again.
+pub fn decision_headers(decision: &Decision, now: Time) -> HeaderMap {
+    let (mut headers, wait) = (HeaderMap::new(), decision.retry_after_seconds);
+    if let Some(code) = decision.code {
+        // Every 429 has a `Retry-After`, even under a limit of 0, which waiting does not lift.
+        let hopeless = (code.http_status() == 429).then_some(LONGEST_RETRY_SECONDS);
+        if let Some(seconds) = wait.or(hopeless) {
+            headers.insert(RETRY_AFTER, seconds.into());
+        }
+        if wait.is_none_or(|seconds| seconds > LONGEST_RETRY_SECONDS) {
+            headers.insert(SHOULD_RETRY, HeaderValue::from_static("false"));
+        }
     }
-    if wait.is_none_or(|seconds| seconds > LONGEST_RETRY_SECONDS) {
-        response.headers_mut().insert(SHOULD_RETRY, HeaderValue::from_static("false"));
+    if let Some(limit) = &decision.limit {
+        describe_limit(&mut headers, limit, wait, now);
     }
-    response
+    headers
 }
 
 /// The IETF `RateLimit` and `RateLimit-Policy` fields.

@@ -25,6 +25,7 @@ mod session;
 mod spending;
 mod tenants;
 mod unasked;
+mod upstreams;
 mod version;
 
 use axum::Router;
@@ -33,6 +34,9 @@ use capstan_admin::Admin;
 use utoipa_axum::router::OpenApiRouter;
 
 pub use self::browser::protect;
+pub use self::calling::Context;
+pub use self::decision::decision_headers;
+pub use self::extract::{bearer, bytes_of};
 
 type Routes = OpenApiRouter<Admin>;
 
@@ -49,6 +53,7 @@ pub fn router(admin: Admin) -> Router {
         .merge(limits::routes())
         .merge(tenants::routes())
         .merge(prices::routes())
+        .merge(upstreams::routes())
         .merge(gates::routes_for_people())
         .merge(approvals::routes())
         .merge(reports::routes())

@@ -1,4 +1,4 @@
-use capstan_contract::{Agent, AgentQuery, AgentSummary, CreatedKey, Key, Page, Person};
+use capstan_contract::{Agent, AgentQuery, AgentSummary, CreatedKey, Key, Page, Person, UpstreamName};
 use capstan_rules::Dollars;
 use leptos::{prelude::*, server_fn::codec::Json};
 use serde::{Deserialize, Serialize};
@@ -28,6 +28,12 @@ pub struct AgentKeys {
     pub keys: Vec<Key>,
 }
 
+#[derive(Clone, Serialize, Deserialize)]
+pub struct AgentRoutes {
+    pub agent: Agent,
+    pub upstreams: Vec<UpstreamName>,
+}
+
 #[server(prefix = "/_console", endpoint = "list_agents", input = Json)]
 pub async fn list_agents(query: AgentQuery) -> Reply<AgentList> {
     signed_in(|admin, actor| async move {
@@ -46,6 +52,17 @@ pub async fn list_agents(query: AgentQuery) -> Reply<AgentList> {
 pub async fn read_agent(id: String) -> Reply<AgentDetails> {
     signed_in(|admin, actor| async move {
         Ok(AgentDetails { agent: admin.agent(&actor, &id).await?, people: colleagues(&admin, &actor).await? })
+    })
+    .await
+}
+
+#[server(prefix = "/_console", endpoint = "read_routes", input = Json)]
+pub async fn read_routes(id: String) -> Reply<AgentRoutes> {
+    signed_in(|admin, actor| async move {
+        Ok(AgentRoutes {
+            agent: admin.agent(&actor, &id).await?,
+            upstreams: admin.upstream_names(&actor).await?,
+        })
     })
     .await
 }

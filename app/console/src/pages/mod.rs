@@ -18,7 +18,7 @@ mod tenants;
 mod usage;
 
 pub use activity::activity;
-pub use agent::{agent_keys, agent_limits, agent_settings};
+pub use agent::{agent_connect, agent_keys, agent_limits, agent_settings};
 pub use agents::agents;
 pub use approvals::approvals;
 pub use audit::audit;
@@ -29,7 +29,7 @@ use leptos_router::hooks::{use_params_map, use_query_map};
 pub use org_limits::org_limits;
 pub use overview::overview;
 pub use problem::ProblemPage;
-pub use settings::{account, organization, people, prices};
+pub use settings::{account, organization, people, prices, upstreams};
 pub use tenants::{tenant, tenants};
 pub use usage::usage;
 

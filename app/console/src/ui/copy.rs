@@ -4,8 +4,8 @@ use super::{Glyph, IconButton, Notice, Toasts, Tone};
 use crate::browser;
 
 #[component]
-pub fn CodeBlock(label: &'static str, #[prop(into)] text: Signal<String>) -> impl IntoView {
-    let toasts = Toasts::get();
+pub fn CodeBlock(#[prop(into)] label: String, #[prop(into)] text: Signal<String>) -> impl IntoView {
+    let (toasts, action) = (Toasts::get(), format!("Copy: {label}"));
     let copy = move || {
         spawn_local(async move {
             let copied = browser::copy(&text.get_untracked()).await;
@@ -15,7 +15,7 @@ pub fn CodeBlock(label: &'static str, #[prop(into)] text: Signal<String>) -> imp
     view! {
         <figure class="flex items-start gap-2 rounded-lg border bg-canvas p-1.5 text-left" aria-label=label>
             <pre class="min-w-0 grow p-1.5 font-mono text-small whitespace-pre-wrap wrap-anywhere select-all">{text}</pre>
-            <IconButton glyph=Glyph::Copy label=format!("Copy: {label}") on_click=copy />
+            <IconButton glyph=Glyph::Copy label=action on_click=copy />
         </figure>
     }
 }

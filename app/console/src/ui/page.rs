@@ -62,7 +62,7 @@ pub fn Doorway(title: &'static str, #[prop(into)] about: String, children: Child
 
 #[component]
 pub fn Tabs(label: &'static str, children: Children) -> impl IntoView {
-    view! { <nav class="mb-1 flex gap-5 border-b sm:gap-6" aria-label=label>{children()}</nav> }
+    view! { <nav class="mb-1 flex flex-wrap gap-x-3 border-b sm:gap-x-6" aria-label=label>{children()}</nav> }
 }
 
 #[component]

@@ -8,4 +8,5 @@ mod gates;
 mod held_calls;
 mod outage;
 mod records;
+mod relay;
 mod spending;

@@ -6,41 +6,13 @@ use capstan_engine::{Engine, Error};
 use capstan_rules::{Decision, Port, QuotaCheck, Request, UsageReport};
 use serde_json::{Value, json};
 use sqlx::PgPool;
-use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::watch;
 
 use crate::cluster::*;
-
-#[derive(Clone, Copy, PartialEq)]
-enum Line {
-    Up,
-    Cut,
-    Silent,
-    /// Open connections go silent, and new ones work.
-    Stuck,
-}
+use crate::relay::{Line, relayed};
 
 async fn behind_relay(cluster: &Cluster) -> (Engine, watch::Sender<Line>) {
-    let (options, listener) =
-        (cluster.pool.connect_options(), TcpListener::bind("127.0.0.1:0").await.unwrap());
-    let (line, state) = watch::channel(Line::Up);
-    let (postgres, port) =
-        ((options.get_host().to_owned(), options.get_port()), listener.local_addr().unwrap().port());
-    tokio::spawn(async move {
-        while let Ok((mut client, _)) = listener.accept().await {
-            let (mut state, mut server) = (state.clone(), TcpStream::connect(&postgres).await.unwrap());
-            let is_spared = *state.borrow() == Line::Stuck;
-            tokio::spawn(async move {
-                tokio::select! {
-                    biased;
-                    _ = state.wait_for(|line| *line != Line::Up && !is_spared) => drop(server),
-                    _ = tokio::io::copy_bidirectional(&mut client, &mut server) => return,
-                }
-                let _ = state.wait_for(|line| matches!(line, Line::Up | Line::Cut)).await;
-            });
-        }
-    });
-    let pool = PgPool::connect_lazy_with((*options).clone().host("127.0.0.1").port(port));
+    let (pool, line) = relayed(&cluster.pool).await;
     (Engine::start(pool, cluster.clock.clone()).await.unwrap(), line)
 }
 

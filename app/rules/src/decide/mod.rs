@@ -8,6 +8,8 @@ mod model_request;
 pub mod outage;
 mod quota_check;
 pub mod reset;
+mod settle;
+mod span;
 mod tool_call;
 
 use uuid::Uuid;
@@ -16,8 +18,10 @@ pub use self::answer::answer;
 pub(crate) use self::check::{About, Check};
 pub(crate) use self::checks::Checks;
 pub(crate) use self::model_request::Reservation;
-pub use self::model_request::report;
 pub use self::quota_check::{check_quota, check_tenant_quota};
+pub use self::settle::{report, settle};
+pub(crate) use self::span::SpanState;
+pub use self::span::{Span, report_span};
 pub(crate) use self::tool_call::Call;
 use crate::conversation::{self, Conversation};
 use crate::ledger::Ledger;
@@ -63,6 +67,23 @@ pub fn authorize(
     }
     ledger.record(CallRecord::of(caller, request, &decision));
     decision
+}
+
+/// Notes that an allowed call, in its [`Decision::round`], stopped for input and gave its caller `state`.
+/// One request may then continue it.
+pub fn expect_input(
+    policy: &Policy,
+    agent: &Agent,
+    caller: &Caller,
+    request: &Request,
+    (state, round): (&str, u8),
+    ledger: &mut Ledger,
+) {
+    if let (Ask::Tool(call), Ok(tenant)) = (&request.ask, agent.tenant_for(caller, request.tenant.as_ref())) {
+        let (tenant, session) = (tenant.as_ref(), request.session.as_ref());
+        let asker = Asker { id: Uuid::nil(), policy, agent, caller, tenant, session };
+        crate::continuation::open(ledger, &Call::new(asker, call), state, round);
+    }
 }
 
 /// What the key and its agent's settings decide before any limit does.

@@ -23,7 +23,8 @@ pub fn authorize(
     let (limits_fail_open, dimensions): (_, &[_]) = match &request.ask {
         Ask::Tool(call) => {
             let caps_do = policy.caps(agent).all(|(_, cap)| cap.fail_open || !cap.target.matches(&call.tool));
-            (caps_do && call.hold.is_none() && call.approval_id.is_none(), &[Dimension::Qps])
+            let dimensions: &[_] = if call.in_reply { &[] } else { &[Dimension::Qps] };
+            (caps_do && call.hold.is_none() && call.approval_id.is_none(), dimensions)
         }
         Ask::Model(_) => {
             let applies = |per| per != Per::Person || caller.person.is_some();

@@ -108,12 +108,14 @@ impl World {
     }
 
     pub fn ask(&mut self, body: Value) -> Decision {
-        let request = Request::read(&body).unwrap();
+        self.decide(&Request::read(&body).unwrap())
+    }
+
+    pub fn decide(&mut self, request: &Request) -> Decision {
         self.decisions += 1;
         let (agent, id) = (&self.policy.agents[&self.caller.agent], Uuid::from_u128(self.decisions));
-        self.memory.run(self.now, |ledger| {
-            decide::authorize(&self.policy, agent, &self.caller, &request, id, ledger)
-        })
+        self.memory
+            .run(self.now, |ledger| decide::authorize(&self.policy, agent, &self.caller, request, id, ledger))
     }
 
     /// "allow", or the refusal's code.

@@ -31,15 +31,19 @@ pub fn TrafficChart(id: String, traffic: Memo<Traffic>) -> impl IntoView {
 #[component]
 pub fn FirstCall(id: String) -> impl IntoView {
     let request = sample_request(&Session::get().public_url, "$CAPSTAN_KEY");
+    let (keys, connect) = (format!("/agents/{id}/keys"), format!("/agents/{id}/connect"));
     view! {
         <Card title="Waiting for a call" about="This page turns live when one arrives.">
             <CardBody>
                 <p>
                     "An agent asks before each tool call. Put one of its "
-                    <TextLink href=format!("/agents/{id}/keys")>"keys"</TextLink>
+                    <TextLink href=keys>"keys"</TextLink>
                     " in " <Code text="CAPSTAN_KEY" /> " and try it:"
                 </p>
                 <CodeBlock label="A first request" text=request />
+                <Hint>
+                    "Or change only a base URL: see " <TextLink href=connect>"the other ways in"</TextLink> "."
+                </Hint>
             </CardBody>
         </Card>
     }

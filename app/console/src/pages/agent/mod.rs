@@ -1,6 +1,7 @@
 //! An agent's pages, and the heading and tabs that they share.
 
 mod chart;
+mod connect;
 mod form;
 mod keys;
 mod limits;
@@ -8,6 +9,7 @@ mod lists;
 mod settings;
 
 use capstan_contract::Agent;
+pub use connect::agent_connect;
 pub use form::NewAgent;
 pub use keys::agent_keys;
 use leptos::prelude::*;
@@ -19,10 +21,11 @@ use crate::calls::agents::{pause_agent, resume_agent};
 use crate::task::Task;
 use crate::ui::*;
 
-const TABS: [(&str, &str); 5] = [
+const TABS: [(&str, &str); 6] = [
     ("Limits", ""),
     ("Usage", "/usage"),
     ("Activity", "/activity"),
+    ("Connect", "/connect"),
     ("Keys", "/keys"),
     ("Settings", "/settings"),
 ];

@@ -1,0 +1,73 @@
+//! OTLP over HTTP. Spans that state a model's usage are counted, and nothing else of a trace is kept.
+
+mod attributes;
+mod batch;
+mod encoding;
+mod otlp;
+
+use axum::Router;
+use axum::extract::{Request, State};
+use axum::http::HeaderMap;
+use axum::response::Response;
+use axum::routing::post;
+use capstan_admin::problem_of;
+use capstan_contract::Problem;
+use capstan_rest::bytes_of;
+use capstan_rules::{FieldError, Rejection, Subject};
+use tokio::sync::Semaphore;
+
+use self::attributes::Party;
+use self::batch::Batch;
+use self::encoding::{Encoding, MAX_BYTES};
+use self::otlp::Accepted;
+use crate::Gateway;
+use crate::sender::Sender;
+
+const SUBJECT_HEADER: &str = "X-Subject";
+
+/// A few compressed bytes can take a thread and much memory to read, so exports take turns.
+static READING: Semaphore = Semaphore::const_new(1);
+
+pub(crate) fn routes() -> Router<Gateway> {
+    Router::new().route("/v1/traces", post(export))
+}
+
+async fn export(State(gateway): State<Gateway>, request: Request) -> Response {
+    let encoding = Encoding::of(request.headers());
+    match record(&gateway, encoding, request).await {
+        Ok(accepted) => encoding.reply(accepted),
+        Err(problem) => encoding.refuse(problem),
+    }
+}
+
+async fn record(gateway: &Gateway, encoding: Encoding, request: Request) -> Result<Accepted, Problem> {
+    let (parts, body) = request.into_parts();
+    let sender = Sender::of(gateway, &parts).await?;
+    let party = Party { subject: subject_in(&parts.headers)?, tenant: sender.tenant.clone() };
+    let body = bytes_of(Request::new(body), MAX_BYTES).await?;
+
+    let turn = READING.acquire().await;
+    let reading = tokio::task::spawn_blocking(move || {
+        let _turn = turn;
+        encoding.read(&parts.headers, &body).map(|export| Batch::of(&export, &party))
+    });
+    let mut batch = reading.await.map_err(|_| Problem::internal())??;
+
+    if batch.spans.is_empty() {
+        sender.confirm(gateway).await?;
+    }
+    let rejections = gateway.admin.engine().report_spans(&sender.caller, &batch.spans).await;
+    for rejection in rejections.map_err(problem_of)? {
+        batch.reject(match rejection {
+            Rejection::Invalid(error) => error.message,
+            Rejection::TenantMismatch(why) => why,
+        });
+    }
+    Ok(Accepted { partial_success: batch.rejected })
+}
+
+fn subject_in(headers: &HeaderMap) -> Result<Option<Subject>, FieldError> {
+    let sent = headers.get(SUBJECT_HEADER).filter(|value| !value.is_empty());
+    let subject = sent.map(|value| String::from_utf8_lossy(value.as_bytes()).parse::<Subject>()).transpose();
+    subject.map_err(|why| FieldError::new(SUBJECT_HEADER, "INVALID", why))
+}
