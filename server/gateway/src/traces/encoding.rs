@@ -12,9 +12,11 @@ use prost::Message;
 use serde::Serialize;
 
 use super::otlp::{Export, Status};
+use super::parts;
 
 /// As sent, and again once inflated.
 pub const MAX_BYTES: usize = 16 << 20;
+const MAX_PARTS: usize = 400_000;
 const PROTOBUF: &str = "application/x-protobuf";
 
 #[derive(Clone, Copy)]
@@ -40,6 +42,14 @@ impl Encoding {
     }
 
     fn decode(self, body: &[u8]) -> Result<Export, Problem> {
+        let parts = match self {
+            Self::Protobuf => parts::in_protobuf(body),
+            Self::Json => parts::in_json(body),
+        };
+        if parts > MAX_PARTS {
+            let detail = "This export has too many spans and attributes. Send smaller batches.";
+            return Err(Problem::new(413, "BODY_TOO_LARGE", detail));
+        }
         match self {
             Self::Protobuf => Export::decode(body).map_err(|error| unreadable("OTLP protobuf", error)),
             Self::Json => serde_json::from_slice(body).map_err(|error| unreadable("OTLP JSON", error)),

@@ -4,6 +4,7 @@ mod attributes;
 mod batch;
 mod encoding;
 mod otlp;
+mod parts;
 
 use axum::Router;
 use axum::extract::{Request, State};

@@ -3,7 +3,7 @@
 
 use prost::Message;
 use serde::{Deserialize, Deserializer, Serialize};
-use serde_json::Value;
+use serde_json::value::RawValue;
 
 #[derive(Message, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -120,9 +120,10 @@ fn nullable<'de, D: Deserializer<'de>, T: Default + Deserialize<'de>>(json: D) -
 }
 
 fn scalar<'de, D: Deserializer<'de>>(json: D) -> Result<Vec<u8>, D::Error> {
-    Ok(match Value::deserialize(json)? {
-        Value::String(text) => text.into_bytes(),
-        Value::Number(number) => number.to_string().into_bytes(),
+    let raw = <&RawValue>::deserialize(json)?.get();
+    Ok(match raw.bytes().next() {
+        Some(b'"') => serde_json::from_str(raw).map(String::into_bytes).unwrap_or_default(),
+        Some(b'-' | b'0'..=b'9') => raw.into(),
         _ => Vec::new(),
     })
 }

@@ -243,6 +243,28 @@ async fn an_export_that_cannot_be_read_is_refused_with_its_cause(pool: PgPool) {
 }
 
 #[sqlx::test(migrator = "capstan_engine::MIGRATOR")]
+async fn a_small_export_of_very_many_parts_is_refused_but_a_prompt_full_of_brackets_is_not(pool: PgPool) {
+    let world = World::start(pool).await;
+    let within = |tag: u8, inner: Vec<u8>| {
+        let mut field = vec![tag << 3 | 2];
+        prost::encode_length_delimiter(inner.len(), &mut field).unwrap();
+        [field, inner].concat()
+    };
+    let many = |tag| within(tag, Vec::new()).repeat(400_001);
+    for (kind, body) in [
+        ("application/x-protobuf", many(1)),
+        ("application/x-protobuf", within(1, within(1, many(1)))),
+        ("application/x-protobuf", within(1, within(2, within(2, many(9))))),
+        ("application/json", format!(r#"{{"resourceSpans":[{}{{}}]}}"#, "{},".repeat(400_000)).into_bytes()),
+    ] {
+        let request = world.agent.with("content-type", kind).request(Method::POST, TRACES);
+        assert_eq!(Reply::to(request.body(body)).await.status, 413);
+    }
+    let prompt = span(1, 0, json!({ "prompt": "\"{".repeat(400_001) }));
+    assert_eq!(send(&world.agent, &[prompt]).await, json!({}));
+}
+
+#[sqlx::test(migrator = "capstan_engine::MIGRATOR")]
 async fn an_export_needs_a_key_that_is_still_good(pool: PgPool) {
     let world = World::start(pool).await;
     assert_eq!(send(&world.agent, &[]).await, json!({}));
