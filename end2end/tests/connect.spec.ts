@@ -51,6 +51,7 @@ test("each upstream's set-up appears as it is added, without its address", async
 
 test("the request, the hook and the exporter's variables work as copied", async ({ capstan, open }) => {
   const page = await open(CONNECT, "viewer");
+  await expect(page.getByText("send each the same X-Session-Id header")).toBeVisible();
   const decision = await inShell(capstan, await copied(page, "Ask before each call"));
   expect(JSON.parse(decision).decision).toBe("allow");
 

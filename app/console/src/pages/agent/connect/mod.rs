@@ -46,7 +46,8 @@ fn page(data: Data<AgentRoutes>) -> AnyView {
         <AgentPage agent tab="Connect" reload=data.reload>
             <p>
                 "Put one of this agent’s " <TextLink href=keys>"keys"</TextLink> " in " <Code text="CAPSTAN_KEY" />
-                ", then use any of these. They work together."
+                ", then use any of these. If one call passes several of them, send each the same "
+                <Code text="X-Session-Id" /> " header. Otherwise it counts, and needs approval, at each."
             </p>
             <Card title="Enforced by Capstan" about="Capstan holds the credential, so an agent without its own cannot go around.">
                 {gateways}
