@@ -14,7 +14,7 @@ use crate::ui::*;
 
 pub fn account() -> AnyView {
     load(list_tokens, |data| {
-        view! { <SettingsPage tab="Your account"><Tokens data /><Password /></SettingsPage> }.into_any()
+        view! { <SettingsPage tab="Account"><Tokens data /><Password /></SettingsPage> }.into_any()
     })
 }
 

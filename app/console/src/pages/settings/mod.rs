@@ -25,7 +25,7 @@ fn SettingsPage(tab: &'static str, children: Children) -> impl IntoView {
     view! {
         <Page title="Settings">
             <Tabs label="Settings">
-                {link("Your account", "/settings")}
+                {link("Account", "/settings")}
                 {reads_all.then(|| link("People", "/settings/people"))}
                 {link("Prices", "/settings/prices")}
                 {reads_all.then(|| link("Upstreams", "/settings/upstreams"))}
