@@ -102,7 +102,8 @@ export class Capstan {
     return fetch(this.url + path, { method, headers, body: body && JSON.stringify(body) });
   }
 
-  private async run(...args: string[]) {
+  /** Runs a command of the program, and gives what it printed. */
+  async run(...args: string[]) {
     const { stdout } = await promisify(execFile)(BINARY, [...args, "--data-dir", this.directory], { env });
     return stdout.trim();
   }

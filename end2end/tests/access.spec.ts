@@ -2,10 +2,13 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { budget, emailOf, PASSWORD, ROOT } from "../support/capstan";
 import { expect, test } from "../support/fixtures";
+import { CLIENT, startOpenId } from "../support/openid";
 import { startProvider } from "../support/provider";
 
 /** Things that exist, for the calls to name. All belong to the agent `support`, or to the admin. */
 type Subjects = Record<"key" | "token" | "approval" | "denial" | "secret" | "entry" | "provider", string> &
+  Record<"issuer", string> &
+  Record<"channel", string> &
   Record<"agentVersion" | "orgVersion" | "quotasVersion" | "pricesVersion", number>;
 
 /** The status for: nobody, a runtime key, a viewer, another agent's owner. */
@@ -33,7 +36,12 @@ const ROWS: Record<string, [Statuses, (subjects: Subjects) => object]> = {
   save_agent_limits: [EDITORS, (at) => ({ id, body: { rate_limit_rpm: 9 }, version: at.agentVersion })],
   read_org_limits: [SIGNED_IN, () => ({})],
   save_org_limits: [EDITORS, (at) => ({ body: { rate_limit_rpm: 99 }, version: at.orgVersion })],
+  change_exception: [
+    EDITORS,
+    () => ({ step: "Ask", id, body: { kind: "rate_limit_rpm", value: 200, reason: "A launch" } }),
+  ],
   reset_budget: [EDITORS, () => ({ body: { id: "agent-tokens", subject: id } })],
+  replay_limit: [VIEWERS_TOO, () => ({ body: { agent: id, kind: "rate_limit_rpm", draft: {} } })],
   try_gate: [VIEWERS_TOO, () => ({ id, body: { gate, in: {} } })],
 
   read_overview: [SIGNED_IN, () => ({})],
@@ -67,6 +75,11 @@ const ROWS: Record<string, [Statuses, (subjects: Subjects) => object]> = {
   test_upstream: [EDITORS, () => ({ name: "main" })],
   delete_upstream: [EDITORS, () => ({ name: "main" })],
 
+  read_notifications: [VIEWERS_TOO, () => ({})],
+  save_channel: [EDITORS, ({ channel }) => ({ id: channel, body: { events: [] } })],
+  test_channel: [EDITORS, ({ channel }) => ({ id: channel })],
+  delete_channel: [EDITORS, ({ channel }) => ({ id: channel })],
+
   read_inbox: [APPROVERS, ({ approval }) => ({ query: {}, open: approval })],
   read_waiting: [SIGNED_IN, () => ({})],
   answer_calls: [[401, 401, 403, 200], () => ({ body: { ids: [] }, approve: true })],
@@ -93,6 +106,9 @@ const ROWS: Record<string, [Statuses, (subjects: Subjects) => object]> = {
   reactivate_person: [EDITORS, () => ({ email })],
   read_settings: [SIGNED_IN, () => ({})],
   save_settings: [EDITORS, () => ({ body: { approval_ttl_seconds: 60 } })],
+  read_sso: [EDITORS, () => ({})],
+  save_sso: [EDITORS, ({ issuer }) => ({ body: { issuer, ...CLIENT } })],
+  remove_sso: [EDITORS, () => ({})],
 
   change_password: [SIGNED_IN, () => ({ body: { current_password: PASSWORD, new_password: PASSWORD } })],
   sign_out: [SIGNED_IN, () => ({})],
@@ -134,10 +150,13 @@ test("every server function serves only those whom it should", async ({ capstan,
   const prices = await callers.at(-1)?.post("/_console/read_prices", { data: {} });
   await capstan.api("PUT", "/tenants/former", {});
   await capstan.api("DELETE", "/tenants/former");
+  const channel = { name: "On call", kind: "slack", url: await startProvider() };
   const subjects: Subjects = {
     provider: await startProvider(),
+    issuer: await startOpenId(capstan.url),
     entry: String((await capstan.api("GET", "/audit")).items[0].id),
     key: (await capstan.api("POST", "/agents/support/keys", {})).id,
+    channel: (await capstan.api("POST", "/channels", channel)).id,
     token: (await capstan.api("POST", "/tokens", {})).id,
     approval: await capstan.hold("stripe/refund"),
     denial: await capstan.hold("github/merge_pr"),

@@ -40,8 +40,10 @@ async function pagesOf(capstan: Capstan): Promise<[string, string][]> {
     ["/audit", "set the override for tokens to 5,000"],
     ["/settings/prices", "house-model"],
     ["/settings/upstreams", "No key"],
+    ["/settings/notifications", "No channels"],
     ["/settings", "Revoke"],
     ["/settings/people", "viewer@example.com"],
+    ["/settings/sso", "/sso/callback"],
     ["/settings/organization", "Time zone"],
   ];
 }
@@ -78,6 +80,7 @@ for (const colorScheme of ["light", "dark"] as const) {
           ["/settings/prices", "Add a model"],
           ["/settings/prices", "Import"],
           ["/settings/upstreams", "Add"],
+          ["/settings/notifications", "Add"],
         ] as const) {
           await page.goto(path);
           await button(page, editor).first().click();

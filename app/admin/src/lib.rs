@@ -10,6 +10,7 @@ mod budget;
 mod credential;
 mod csv;
 mod document;
+mod exception;
 mod failure;
 mod first_run;
 mod form;
@@ -18,8 +19,10 @@ mod holdings;
 mod inbox;
 mod key;
 mod limits;
+mod limits_file;
 mod link;
 mod live;
+mod notice;
 mod org_activity;
 mod outbound;
 mod paging;
@@ -34,6 +37,7 @@ mod search;
 mod secret_key;
 mod session;
 mod settings;
+mod sso;
 mod survey;
 mod tenant;
 mod token;
@@ -49,9 +53,10 @@ use sqlx::PgPool;
 pub use self::actor::Actor;
 pub use self::csv::Export;
 pub use self::failure::problem_of;
-pub use self::outbound::direct_client;
+pub use self::outbound::{client as outbound_client, direct_client};
 pub use self::secret_key::SecretKey;
 pub use self::session::Session;
+pub use self::sso::{SsoAnswer, SsoRedirect};
 pub use self::survey::SURVEY_INTERVAL;
 pub use self::upstream::{GatewaySetup, Upstream};
 
@@ -122,7 +127,9 @@ impl Admin {
         sqlx::query!("DELETE FROM credentials WHERE expires_at <= $1 AND kind <> 'token'", now)
             .execute(self.pool())
             .await?;
+        sqlx::query!("DELETE FROM finished_sign_ins WHERE expires_at <= $1", now).execute(self.pool()).await?;
         sqlx::query!("DELETE FROM password_attempts WHERE resets_at <= $1", now).execute(self.pool()).await?;
+        self.prune_notices().await?;
         Ok(())
     }
 

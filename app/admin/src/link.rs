@@ -1,6 +1,6 @@
 //! One-time links: how the first admin, an invited person and a locked-out one get in.
 
-use capstan_contract::{LinkPurpose, OneTimeLink, PersonStatus, Problem, Role};
+use capstan_contract::{LinkPurpose, OneTimeLink, Person, PersonStatus, Problem, Role};
 use capstan_engine::{PolicyChange, Secret};
 use capstan_rules::{Email, input};
 use chrono::TimeDelta;
@@ -10,7 +10,7 @@ use sqlx::PgConnection;
 use crate::audit::{Action, Entry};
 use crate::credential::{Kind, NewCredential};
 use crate::password::NewPassword;
-use crate::{Actor, Admin, Result, Session, form, password, person, settings};
+use crate::{Actor, Admin, Result, Session, form, password, person, settings, sso};
 
 const LIFETIME: TimeDelta = TimeDelta::days(3);
 
@@ -36,12 +36,16 @@ impl Admin {
                 format!("{} is deactivated. Reactivate them first.", person.email),
             ));
         }
+        if sso::passwords_are_off(&mut *tx).await? && !is_rescue(actor.email().is_none(), &person) {
+            return Err(sso::no_passwords());
+        }
         let link = self.issue_link(&mut tx, actor, Some(&person.email)).await?;
         self.record(&mut tx, actor.email(), Entry::new(Action::PersonLinkMade, &person.email)).await?;
         tx.commit().await?;
         Ok(link)
     }
 
+    /// Where passwords are off and a link would not work, this gives the sign-in page instead.
     pub(crate) async fn issue_link(
         &self,
         tx: &mut PgConnection,
@@ -52,6 +56,12 @@ impl Admin {
             .execute(&mut *tx)
             .await?;
         let expires_at = self.now() + LIFETIME;
+        if let Some(email) = email
+            && sso::passwords_are_off(&mut *tx).await?
+            && !is_rescue(by.email().is_none(), &person::load(tx, email.as_str()).await?)
+        {
+            return Ok(OneTimeLink { url: format!("{}/sign-in", self.public_url()), expires_at });
+        }
         let (id, secret) = self
             .issue(tx, NewCredential { kind: Kind::Link, email, name: "", expires_at: Some(expires_at) })
             .await?;
@@ -67,17 +77,22 @@ impl Admin {
     }
 
     async fn purpose(&self, db: &mut PgConnection, secret: &str) -> Result<LinkPurpose> {
-        let email = sqlx::query_scalar!(
-            "SELECT email FROM credentials WHERE secret_hash = $1 AND kind = 'link' AND expires_at > $2
+        let link = sqlx::query!(
+            "SELECT email, made_by FROM credentials WHERE secret_hash = $1 AND kind = 'link' AND expires_at > $2
                AND (made_by IS NULL OR made_by IN (SELECT email FROM people WHERE role = 'admin' AND deactivated_at IS NULL))",
             &Secret::hash(secret),
             self.now(),
         );
-        let Some(email) = email.fetch_optional(&mut *db).await?.ok_or_else(expired)? else {
+        let link = link.fetch_optional(&mut *db).await?.ok_or_else(expired)?;
+        let Some(email) = link.email else {
             return if anybody_exists(db).await? { Err(expired()) } else { Ok(LinkPurpose::FirstAdmin) };
         };
         match person::load(db, &email).await? {
             person if person.status == PersonStatus::Deactivated => Err(expired()),
+            person if sso::passwords_are_off(&mut *db).await? => {
+                let works = is_rescue(link.made_by.is_none(), &person);
+                works.then_some(LinkPurpose::Rescue(person)).ok_or_else(sso::no_passwords)
+            }
             person if settings::is_demo(db).await? => Ok(LinkPurpose::Demo(person)),
             person => Ok(LinkPurpose::SetPassword(person)),
         }
@@ -136,11 +151,12 @@ fn read_redemption(
         let name = form::name(fields);
         let password = match purpose {
             LinkPurpose::Demo(_) => fields.optional("password"),
+            LinkPurpose::Rescue(_) => None,
             _ => fields.required("password"),
         };
         let email = match purpose {
             LinkPurpose::FirstAdmin => fields.required("email")?,
-            LinkPurpose::SetPassword(person) | LinkPurpose::Demo(person) => {
+            LinkPurpose::SetPassword(person) | LinkPurpose::Demo(person) | LinkPurpose::Rescue(person) => {
                 if fields.optional::<Email>("email").is_some_and(|sent| sent != person.email) {
                     fields.reject("email", "INVALID", format!("This link is for {}.", person.email));
                 }
@@ -149,6 +165,11 @@ fn read_redemption(
         };
         Some((email, name, password))
     })?)
+}
+
+/// The one kind of link that works while passwords are off.
+fn is_rescue(by_operator: bool, person: &Person) -> bool {
+    by_operator && person.role == Role::Admin
 }
 
 async fn anybody_exists(db: &mut PgConnection) -> Result<bool> {

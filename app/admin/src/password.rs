@@ -79,6 +79,7 @@ impl Admin {
     /// Gives the stored hash if the password is right. An email that is nobody's takes as long, and is
     /// throttled alike, so that the reply does not show who has an account.
     pub(crate) async fn try_password(&self, email: &Email, password: String) -> Result<Option<String>> {
+        self.require_passwords().await?;
         let turn = self.0.hasher.turn().await?;
         self.count_attempt(email).await?;
         let stored = sqlx::query_scalar!(

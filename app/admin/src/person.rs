@@ -19,13 +19,14 @@ struct Row {
     name: String,
     role: String,
     password_hash: Option<String>,
+    sso_subject: Option<String>,
     created_at: Time,
     deactivated_at: Option<Time>,
 }
 
 impl Row {
     fn into_person(self) -> Result<Person> {
-        let status = match (self.deactivated_at, self.password_hash) {
+        let status = match (self.deactivated_at, self.password_hash.or(self.sso_subject)) {
             (Some(_), _) => PersonStatus::Deactivated,
             (None, Some(_)) => PersonStatus::Active,
             (None, None) => PersonStatus::Invited,
@@ -39,7 +40,7 @@ pub(crate) async fn load(db: &mut PgConnection, email: &str) -> Result<Person> {
     let email = Email::parse(email).map_err(|_| Problem::not_found("person"))?;
     let row = sqlx::query_as!(
         Row,
-        "SELECT email, name, role, password_hash, created_at, deactivated_at FROM people WHERE email = $1",
+        "SELECT email, name, role, password_hash, sso_subject, created_at, deactivated_at FROM people WHERE email = $1",
         email.as_str()
     )
     .fetch_optional(db)
@@ -72,7 +73,7 @@ impl Admin {
         let paging = Paging::<Email>::read(query.cursor.as_deref(), query.limit)?;
         let rows = sqlx::query_as!(
             Row,
-            "SELECT email, name, role, password_hash, created_at, deactivated_at FROM people
+            "SELECT email, name, role, password_hash, sso_subject, created_at, deactivated_at FROM people
              WHERE email > $1 ORDER BY email LIMIT $2",
             paging.after.as_ref().map_or("", Email::as_str),
             paging.rows_to_fetch(),
@@ -108,7 +109,7 @@ impl Admin {
         let row = sqlx::query_as!(
             Row,
             "INSERT INTO people (email, name, role, created_at) VALUES ($1, $2, $3, $4)
-             ON CONFLICT DO NOTHING RETURNING email, name, role, password_hash, created_at, deactivated_at",
+             ON CONFLICT DO NOTHING RETURNING email, name, role, password_hash, sso_subject, created_at, deactivated_at",
             email.as_str(),
             name.unwrap_or_default(),
             role.as_str(),
@@ -166,7 +167,8 @@ impl Admin {
         self.commit_person(change, actor, Action::PersonDeactivated, before).await
     }
 
-    /// Invites a deactivated person back. No sign-in, token or key of theirs works again.
+    /// Invites a deactivated person back. No sign-in, token or key of theirs works again, and single
+    /// sign-on links their account afresh.
     pub async fn reactivate(&self, actor: &Actor, email: &str) -> Result<Invitation> {
         actor.require_admin("reactivate people")?;
         let mut change = PolicyChange::begin(self.pool()).await?;
@@ -179,9 +181,12 @@ impl Admin {
                 format!("{} is not deactivated.", before.email),
             ));
         }
-        sqlx::query!("UPDATE people SET deactivated_at = NULL WHERE email = $1", before.email.as_str())
-            .execute(&mut *tx)
-            .await?;
+        sqlx::query!(
+            "UPDATE people SET deactivated_at = NULL, sso_issuer = NULL, sso_subject = NULL WHERE email = $1",
+            before.email.as_str()
+        )
+        .execute(&mut *tx)
+        .await?;
         // A token made in the instant of the deactivation must not come to life now.
         end_credentials(tx, &before.email).await?;
         let link = self.issue_link(tx, actor, Some(&before.email)).await?;
@@ -213,11 +218,15 @@ async fn end_credentials(tx: &mut PgConnection, email: &Email) -> Result<()> {
     Ok(())
 }
 
-async fn keep_an_admin(tx: &mut PgConnection, leaving: &Person) -> Result<()> {
+pub(crate) async fn is_last_admin(tx: &mut PgConnection, person: &Person) -> Result<bool> {
     let admins = sqlx::query_scalar!(
         "SELECT email FROM people WHERE role = 'admin' AND deactivated_at IS NULL LIMIT 2"
     );
-    if admins.fetch_all(tx).await? == [leaving.email.as_str()] {
+    Ok(admins.fetch_all(tx).await? == [person.email.as_str()])
+}
+
+async fn keep_an_admin(tx: &mut PgConnection, leaving: &Person) -> Result<()> {
+    if is_last_admin(tx, leaving).await? {
         let detail = format!("{} is the last admin. Make somebody else an admin first.", leaving.email);
         return Err(Problem::new(409, "LAST_ADMIN", detail));
     }

@@ -82,21 +82,22 @@ impl Admin {
 
     /// The value of the `Set-Cookie` header that signs a browser in.
     pub fn session_cookie(&self, session: &Session) -> String {
-        self.cookie(session.secret.expose(), LIFETIME)
+        self.cookie(self.session_cookie_name(), session.secret.expose(), LIFETIME)
     }
 
     /// The value of the `Set-Cookie` header that signs it out.
     pub fn cleared_session_cookie(&self) -> String {
-        self.cookie("", TimeDelta::zero())
+        self.cookie(self.session_cookie_name(), "", TimeDelta::zero())
     }
 
-    fn cookie(&self, value: &str, lifetime: TimeDelta) -> String {
-        let (name, seconds) = (self.session_cookie_name(), lifetime.num_seconds());
+    /// `Lax`, so that it is sent when a link or a sign-in provider leads here from another site.
+    pub(crate) fn cookie(&self, name: &str, value: &str, lifetime: TimeDelta) -> String {
+        let seconds = lifetime.num_seconds();
         let secure = if self.is_https() { "; Secure" } else { "" };
         format!("{name}={value}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}")
     }
 
-    fn is_https(&self) -> bool {
+    pub(crate) fn is_https(&self) -> bool {
         self.public_url().to_ascii_lowercase().starts_with("https:")
     }
 }

@@ -20,6 +20,7 @@ pub fn App() -> impl IntoView {
     let arrival = SharedValue::new(|| use_context::<Arrival>().unwrap_or_default()).into_inner();
     Clock::provide(arrival.now);
     Toasts::provide();
+    provide_context(arrival.ways_in);
     let pages = match arrival.session {
         Some(session) => {
             Live::provide(session.waiting);
@@ -29,7 +30,7 @@ pub fn App() -> impl IntoView {
             unsaved::provide();
             signed_in().into_any()
         }
-        None => view! { <Router><main class="p-4">{pages::doorway()}</main></Router> }.into_any(),
+        None => view! { <Router><main class="p-4">{pages::doorway(arrival.refusal)}</main></Router> }.into_any(),
     };
     view! { {pages} <ToastRegion /> }
 }
@@ -59,6 +60,8 @@ fn signed_in() -> impl IntoView {
                     <Route path=path!("/settings/people") view=pages::people />
                     <Route path=path!("/settings/prices") view=pages::prices />
                     <Route path=path!("/settings/upstreams") view=pages::upstreams />
+                    <Route path=path!("/settings/sso") view=pages::sso />
+                    <Route path=path!("/settings/notifications") view=pages::notifications />
                     <Route path=path!("/settings/organization") view=pages::organization />
                 </FlatRoutes>
             </Shell>

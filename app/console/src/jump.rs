@@ -30,7 +30,9 @@ fn pages(session: &Session) -> Vec<Target> {
         ("Settings", "/settings", true),
         ("People", "/settings/people", session.reads_all()),
         ("Prices", "/settings/prices", true),
+        ("Single sign-on", "/settings/sso", session.is_admin()),
         ("Upstreams", "/settings/upstreams", session.reads_all()),
+        ("Notifications", "/settings/notifications", session.reads_all()),
         ("Organization", "/settings/organization", true),
     ];
     let shown = pages.into_iter().filter(|(.., is_shown)| *is_shown);

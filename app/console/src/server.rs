@@ -6,7 +6,7 @@ use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::get;
 use axum::{Router, middleware};
 use capstan_admin::{Actor, Admin};
-use capstan_contract::Problem;
+use capstan_contract::{Problem, SsoRefusal};
 use leptos::prelude::*;
 use leptos_axum::{LeptosRoutes, ResponseOptions};
 use leptos_meta::MetaTags;
@@ -44,12 +44,21 @@ async fn page(State((admin, options)): State<(Admin, LeptosOptions)>, request: R
             Err(problem) => return (status_of(&problem), problem.detail).into_response(),
         },
     };
-    let arrival = Arrival { now: admin.engine().now(), session };
+    let ways_in = match admin.ways_in().await {
+        Ok(ways_in) => ways_in,
+        Err(problem) => return (status_of(&problem), problem.detail).into_response(),
+    };
+    let refusal = refusal_in(uri.query().unwrap_or_default()).map(|refusal| refusal.words().to_owned());
+    let arrival = Arrival { now: admin.engine().now(), session, ways_in, refusal };
     let context = move || {
         provide_context(admin.clone());
         provide_context(arrival.clone());
     };
     leptos_axum::render_app_async_with_context(context, move || document(options.clone()))(request).await
+}
+
+fn refusal_in(query: &str) -> Option<SsoRefusal> {
+    query.split('&').find_map(|pair| SsoRefusal::parse(pair.strip_prefix("refused=")?))
 }
 
 async fn session_of(admin: &Admin, actor: &Actor) -> Result<Session, Problem> {

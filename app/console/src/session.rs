@@ -1,4 +1,4 @@
-use capstan_contract::{Me, Role};
+use capstan_contract::{Me, Role, WaysIn};
 use capstan_rules::Time;
 use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -9,6 +9,9 @@ pub struct Arrival {
     pub now: Time,
     /// Absent on the pages that need no sign-in.
     pub session: Option<Session>,
+    pub ways_in: WaysIn,
+    /// Why single sign-on has just sent the person back.
+    pub refusal: Option<String>,
 }
 
 /// Who is reading. It decides only what is shown: the server checks every call for itself.

@@ -21,7 +21,7 @@ word_enum!(Role {
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum PersonStatus {
-    /// Has not chosen a password yet.
+    /// Has not chosen a password or used single sign-on yet.
     Invited,
     Active,
     Deactivated,
@@ -91,6 +91,8 @@ pub enum LinkPurpose {
     SetPassword(Person),
     /// In the demo a link signs its person in with no password.
     Demo(Person),
+    /// While passwords are off, the operator's link signs an admin in without one.
+    Rescue(Person),
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -98,7 +100,7 @@ pub enum LinkPurpose {
 pub struct LinkRedemption {
     /// The last part of the link's URL.
     pub secret: String,
-    /// Required, except in the demo.
+    /// Required, except in the demo and while passwords are off.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub password: Option<String>,
     /// Only for the link that creates the first admin.

@@ -7,12 +7,15 @@ mod authorize;
 mod browser;
 mod calling;
 mod decision;
+mod exceptions;
 mod extract;
 mod failure;
 mod gates;
 mod keys;
 mod limits;
+mod limits_file;
 mod live;
+mod notices;
 mod openapi;
 mod organization;
 mod people;
@@ -23,6 +26,7 @@ mod reports;
 mod search;
 mod session;
 mod spending;
+mod sso;
 mod tenants;
 mod unasked;
 mod upstreams;
@@ -44,6 +48,7 @@ type Routes = OpenApiRouter<Admin>;
 pub fn router(admin: Admin) -> Router {
     let (for_people, people_document) = Routes::new()
         .merge(session::routes())
+        .merge(sso::routes())
         .merge(people::routes())
         .merge(organization::routes())
         .merge(audit::routes())
@@ -51,9 +56,12 @@ pub fn router(admin: Admin) -> Router {
         .merge(agents::routes())
         .merge(keys::routes())
         .merge(limits::routes())
+        .merge(exceptions::routes())
+        .merge(limits_file::routes())
         .merge(tenants::routes())
         .merge(prices::routes())
         .merge(upstreams::routes())
+        .merge(notices::routes())
         .merge(gates::routes_for_people())
         .merge(approvals::routes())
         .merge(reports::routes())

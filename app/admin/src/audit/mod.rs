@@ -1,11 +1,15 @@
 //! Who changed what.
 
 mod action;
+mod channel;
+mod exception_words;
 mod export;
 mod list;
+mod planned;
 mod restore;
 mod setting;
 mod settings_of;
+mod sso;
 mod words;
 
 use capstan_rules::{AgentId, Email};
@@ -14,6 +18,7 @@ use serde_json::{Value, json};
 use sqlx::PgConnection;
 
 pub(crate) use self::action::Action;
+pub(crate) use self::planned::fingerprint;
 use crate::{Admin, Result};
 
 /// An entry on its way to the audit. Viewers read these, so they hold no secret and no call's arguments.
@@ -46,16 +51,20 @@ impl Entry {
 
 impl Admin {
     pub(crate) async fn record(&self, tx: &mut PgConnection, by: Option<&Email>, entry: Entry) -> Result<()> {
+        self.record_all(tx, by, &[entry]).await
+    }
+
+    pub(crate) async fn record_all(&self, tx: &mut PgConnection, by: Option<&Email>, entries: &[Entry]) -> Result<()> {
         sqlx::query!(
             "INSERT INTO audit (at, actor, action, subject, agent_id, before, after)
-             VALUES ($1, $2, $3, $4, $5, $6, $7)",
+             SELECT $1, $2, * FROM unnest($3::text[], $4::text[], $5::text[], $6::jsonb[], $7::jsonb[])",
             self.now(),
             by.map(Email::as_str),
-            entry.action.as_str(),
-            entry.subject,
-            entry.agent.as_ref().map(AgentId::as_str),
-            entry.before,
-            entry.after,
+            entries.iter().map(|entry| entry.action.as_str()).collect::<Vec<_>>() as _,
+            entries.iter().map(|entry| entry.subject.as_str()).collect::<Vec<_>>() as _,
+            entries.iter().map(|entry| entry.agent.as_ref().map(AgentId::as_str)).collect::<Vec<_>>() as _,
+            entries.iter().map(|entry| entry.before.as_ref()).collect::<Vec<_>>() as _,
+            entries.iter().map(|entry| entry.after.as_ref()).collect::<Vec<_>>() as _,
         )
         .execute(tx)
         .await?;

@@ -48,7 +48,7 @@ pub fn describe(
         TenantSaved if before.is_none() => format!("added the tenant {subject}: {}", edits()),
         AgentChanged | AgentLimitsSaved | OrgLimitsSaved | OrgQuotasSaved | OrgSettingsSaved
         | PersonChanged | PricesSaved | TenantSaved => edits(),
-        AgentLimitsRestored | OrgLimitsRestored | OrgQuotasRestored | TenantRestored => {
+        AgentLimitsRestored | OrgLimitsRestored | OrgQuotasRestored | PricesRestored | TenantRestored => {
             format!("restored an earlier version: {}", edits())
         }
         AgentCreated => format!("added the agent {subject}"),
@@ -58,8 +58,20 @@ pub fn describe(
         ApprovalBlocked => format!("approved a call{tool}, which a limit then stopped{note}"),
         ApprovalDenied => format!("denied a call{tool}{note}"),
         BudgetReset => format!("reset {}{}", counts(), with(" for ", "subject", "")),
+        ExceptionDeclined | ExceptionEnded | ExceptionGranted | ExceptionRequested | ExceptionWithdrawn => {
+            super::exception_words::summary(action, state)
+        }
+        ChannelAdded => format!("added the channel {subject}{}", with(" at ", "origin", "")),
+        ChannelChanged => super::channel::changes(&differences, state),
+        ChannelDeleted => format!("deleted the channel {subject}"),
         KeyCreated => format!("created the key{name}{}", with(" (", "hint", ")")),
         KeyRevoked => format!("revoked the key{name}{}", with(" (", "hint", ")")),
+        OrgSsoRemoved => "removed single sign-on".into(),
+        OrgSsoSaved if before.is_none() => format!("set up single sign-on{}", with(" with ", "issuer", "")),
+        OrgSsoSaved => edits(),
+        PersonJoined => format!("joined through single sign-on{}", with(" as ", "role", "")),
+        PersonRoleFollowed => format!("signed in, and their groups {}", edits()),
+        PersonSsoLinked => format!("linked their account to single sign-on{}", with(" at ", "issuer", "")),
         PersonAdded => format!("added {subject}{}", with(" as ", "role", "")),
         PersonDeactivated => format!("deactivated {subject}"),
         PersonLinkMade => format!("made a sign-in link for {subject}"),
@@ -103,12 +115,15 @@ fn reader(action: Action) -> fn(&Value) -> Option<Vec<super::setting::Setting>> 
         AgentChanged | AgentCreated => settings_of::agent,
         AgentLimitsRestored | AgentLimitsSaved => settings_of::agent_limits,
         BudgetReset => settings_of::budget_count,
+        ChannelAdded | ChannelChanged | ChannelDeleted => super::channel::settings,
         KeyCreated | KeyRevoked | TokenCreated | TokenRevoked => settings_of::credential,
         OrgLimitsRestored | OrgLimitsSaved => settings_of::org_limits,
         OrgQuotasRestored | OrgQuotasSaved => settings_of::quotas,
         OrgSettingsSaved => settings_of::organization,
+        OrgSsoRemoved | OrgSsoSaved => super::sso::settings,
+        PersonJoined | PersonRoleFollowed => settings_of::person,
         PersonAdded | PersonChanged | PersonDeactivated | PersonReactivated => settings_of::person,
-        PricesImported | PricesSaved => settings_of::prices,
+        PricesImported | PricesRestored | PricesSaved => settings_of::prices,
         TenantDeleted | TenantRestored | TenantSaved => settings_of::tenant,
         TenantReset => settings_of::tenant_counts,
         UpstreamAdded | UpstreamChanged | UpstreamDeleted => settings_of::upstream,
@@ -117,9 +132,15 @@ fn reader(action: Action) -> fn(&Value) -> Option<Vec<super::setting::Setting>> 
         | ApprovalApproved
         | ApprovalBlocked
         | ApprovalDenied
+        | ExceptionDeclined
+        | ExceptionEnded
+        | ExceptionGranted
+        | ExceptionRequested
+        | ExceptionWithdrawn
         | PersonLinkMade
         | PersonLinkUsed
         | PersonPasswordChanged
+        | PersonSsoLinked
         | PricesRepriced => |_| None,
     }
 }
@@ -130,18 +151,26 @@ fn about(action: Action, subject: &str, agent: &str) -> String {
         AgentLimitsRestored | AgentLimitsSaved => format!("Limits of {subject}"),
         ApprovalApproved | ApprovalBlocked | ApprovalDenied => format!("Held calls of {agent}"),
         BudgetReset => format!("Budget {subject}"),
+        ChannelAdded | ChannelChanged | ChannelDeleted => format!("Channel {subject}"),
+        ExceptionDeclined | ExceptionEnded | ExceptionGranted | ExceptionRequested | ExceptionWithdrawn => {
+            format!("Exceptions of {agent}")
+        }
         KeyCreated | KeyRevoked => format!("Keys of {agent}"),
         OrgLimitsRestored | OrgLimitsSaved => "The organization’s limits".into(),
         OrgQuotasRestored | OrgQuotasSaved => "Tenant defaults".into(),
         OrgSettingsSaved => "The organization’s settings".into(),
+        OrgSsoRemoved | OrgSsoSaved => "Single sign-on".into(),
         PersonAdded
+        | PersonJoined
+        | PersonRoleFollowed
+        | PersonSsoLinked
         | PersonChanged
         | PersonDeactivated
         | PersonLinkMade
         | PersonLinkUsed
         | PersonPasswordChanged
         | PersonReactivated => format!("Account of {subject}"),
-        PricesImported | PricesRepriced | PricesSaved => "Prices".into(),
+        PricesImported | PricesRepriced | PricesRestored | PricesSaved => "Prices".into(),
         TenantDeleted | TenantReset | TenantRestored | TenantSaved => format!("Tenant {subject}"),
         TokenCreated | TokenRevoked => "Personal tokens".into(),
         UpstreamAdded | UpstreamChanged | UpstreamDeleted => format!("Upstream {subject}"),

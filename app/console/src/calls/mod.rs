@@ -7,20 +7,25 @@ mod acting;
 pub mod agents;
 pub mod approvals;
 pub mod audit;
+pub mod exceptions;
 pub mod limits;
+pub mod notices;
 pub mod organization;
 pub mod prices;
 #[cfg(feature = "ssr")]
 mod reporting;
 pub mod reports;
 pub mod search;
+pub mod sso;
 pub mod tenants;
 pub mod upstreams;
 
 use capstan_contract::Problem;
 use leptos::server_fn::codec::JsonEncoding;
 use leptos::server_fn::error::{FromServerFnError, ServerFnErrorErr};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use wasm_bindgen::JsValue;
 
 pub type Reply<T> = Result<T, Failure>;
 
@@ -36,6 +41,15 @@ impl FromServerFnError for Failure {
             other => Problem::new(400, "UNREADABLE", format!("Reload the page and try again ({other}).")),
         };
         Self::from(problem)
+    }
+}
+
+/// The browser sends the file straight to the API, so its megabytes never pass through the wasm.
+pub async fn upload<T: DeserializeOwned>(url: &str, file: &JsValue, if_match: Option<i64>) -> Reply<T> {
+    let (succeeded, text) = crate::browser::upload(url, file, if_match).await.ok_or_else(unreachable)?;
+    match succeeded {
+        true => Ok(serde_json::from_str(&text).map_err(|_| unreachable())?),
+        false => Err(serde_json::from_str::<Problem>(&text).unwrap_or_else(|_| unreachable()).into()),
     }
 }
 

@@ -1,20 +1,21 @@
-//! The pages that need no sign-in: the password form, and one-time links.
+//! The pages that need no sign-in: the sign-in page, and one-time links.
 
-use capstan_contract::{LinkPurpose, MIN_PASSWORD_CHARS};
+use capstan_contract::{LinkPurpose, MIN_PASSWORD_CHARS, WaysIn, is_on_this_site};
 use leptos::prelude::*;
 use leptos_router::hooks::use_location;
 use serde_json::json;
 
 use super::{HOME, LINK_PREFIX, filled, query_value};
+use crate::address::with_query;
 use crate::browser::visit;
 use crate::calls::{Failure, account};
 use crate::load::once;
 use crate::task::Task;
 use crate::ui::*;
 
-pub fn doorway() -> AnyView {
+pub fn doorway(refusal: Option<String>) -> AnyView {
     let path = use_location().pathname.get_untracked();
-    let Some(secret) = path.strip_prefix(LINK_PREFIX) else { return view! { <SignIn /> }.into_any() };
+    let Some(secret) = path.strip_prefix(LINK_PREFIX) else { return sign_in(refusal) };
     let secret = StoredValue::new(secret.to_owned());
     let fetch = move || async move { Ok(account::read_link(secret.get_value()).await) };
     once(fetch, move |purpose| match purpose {
@@ -28,44 +29,55 @@ pub fn doorway() -> AnyView {
     })
 }
 
-#[component]
-fn SignIn() -> impl IntoView {
-    let (email, password, task) = (RwSignal::default(), RwSignal::default(), Task::default());
-    let next = query_value("next");
-    let sign_in = move || {
-        let body = json!({ "email": email.get(), "password": password.get() });
-        task.run(account::sign_in(body), move |()| visit(on_this_site(next.read_untracked().as_deref())));
-    };
+fn sign_in(refusal: Option<String>) -> AnyView {
+    let WaysIn { sso_url, passwords_off } = expect_context();
+    let next =
+        query_value("next").get_untracked().filter(|next| is_on_this_site(next)).unwrap_or(HOME.into());
     view! {
         <Doorway title="Sign in" about="Capstan keeps your agents within their limits.">
-            <Form task on_submit=sign_in>
-                <Field label="Email" error=task.error("email")>
-                    <Input value=email kind="email" autocomplete="username" focus=true />
-                </Field>
-                <Field label="Password" error=task.error("password")>
-                    <Input value=password kind="password" autocomplete="current-password" />
-                </Field>
-                <FormActions task verb="Sign in" />
-            </Form>
-            <Hint>"Forgot your password? An admin can make you a new sign-in link."</Hint>
+            {refusal.map(|words| view! { <Notice tone=Tone::Danger>{words}</Notice> })}
+            {sso_url.map(|url| sso_link(&url, &next, "Continue with single sign-on"))}
+            {(!passwords_off).then(|| password_form(next))}
         </Doorway>
     }
+    .into_any()
 }
 
-/// Anyone can write a sign-in address, so what follows it must not lead elsewhere.
-fn on_this_site(next: Option<&str>) -> &str {
-    let is_plain = |c: char| c.is_ascii_graphic() && c != '\\';
-    next.filter(|next| next.starts_with('/') && !next.starts_with("//") && next.chars().all(is_plain))
-        .unwrap_or(HOME)
+/// A link, since the policy's `form-action` would stop a form from going on to the provider.
+pub(super) fn sso_link(url: &str, next: &str, words: &'static str) -> AnyView {
+    view! { <ButtonLink href=with_query(url, &[("next", next)]) attr:rel="external">{words}</ButtonLink> }
+        .into_any()
+}
+
+fn password_form(next: String) -> AnyView {
+    let (email, password, task) = (RwSignal::default(), RwSignal::default(), Task::default());
+    let sign_in = move || {
+        let (body, next) = (json!({ "email": email.get(), "password": password.get() }), next.clone());
+        task.run(account::sign_in(body), move |()| visit(&next));
+    };
+    view! {
+        <Form task on_submit=sign_in>
+            <Field label="Email" error=task.error("email")>
+                <Input value=email kind="email" autocomplete="username" focus=true />
+            </Field>
+            <Field label="Password" error=task.error("password")>
+                <Input value=password kind="password" autocomplete="current-password" />
+            </Field>
+            <FormActions task verb="Sign in" />
+        </Form>
+        <Hint>"Forgot your password? An admin can make you a new sign-in link."</Hint>
+    }
+    .into_any()
 }
 
 #[component]
 fn Welcome(secret: StoredValue<String>, purpose: LinkPurpose) -> impl IntoView {
     let (email, password, task) = (RwSignal::default(), RwSignal::<String>::default(), Task::default());
     let (is_first, is_demo) = (purpose == LinkPurpose::FirstAdmin, matches!(purpose, LinkPurpose::Demo(_)));
+    let takes_password = is_first || matches!(purpose, LinkPurpose::SetPassword(_));
     let redeem = move || {
         let mut body = json!({ "secret": secret.get_value() });
-        if !is_demo {
+        if takes_password {
             body["password"] = password.get().into();
         }
         if is_first {
@@ -79,6 +91,9 @@ fn Welcome(secret: StoredValue<String>, purpose: LinkPurpose) -> impl IntoView {
         }
         LinkPurpose::SetPassword(person) => {
             ("Choose a password", format!("For {}.", person.email), "Save and sign in")
+        }
+        LinkPurpose::Rescue(person) => {
+            ("Sign in once", format!("As {}, without single sign-on.", person.email), "Sign in")
         }
         LinkPurpose::Demo(person) => {
             ("Welcome to the demo", format!("Signing you in as {}.", person.email), "Open the demo")
@@ -95,7 +110,7 @@ fn Welcome(secret: StoredValue<String>, purpose: LinkPurpose) -> impl IntoView {
                         <Input value=email kind="email" autocomplete="username" focus=true />
                     </Field>
                 })}
-                {(!is_demo).then(|| view! {
+                {takes_password.then(|| view! {
                     <Field label="Password" hint=format!("At least {MIN_PASSWORD_CHARS} characters.")
                         error=task.error("password")>
                         <Input value=password kind="password" autocomplete="new-password" focus=!is_first />
@@ -104,18 +119,5 @@ fn Welcome(secret: StoredValue<String>, purpose: LinkPurpose) -> impl IntoView {
                 <FormActions task verb />
             </Form>
         </Doorway>
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn signing_in_never_leads_to_another_site() {
-        assert_eq!(on_this_site(Some("/approvals?tab=decided")), "/approvals?tab=decided");
-        for elsewhere in ["https://example.com", "//example.com", "/\\example.com", "/\t/example.com", ""] {
-            assert_eq!(on_this_site(Some(elsewhere)), HOME);
-        }
     }
 }

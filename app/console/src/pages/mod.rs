@@ -29,7 +29,7 @@ use leptos_router::hooks::{use_params_map, use_query_map};
 pub use org_limits::org_limits;
 pub use overview::overview;
 pub use problem::ProblemPage;
-pub use settings::{account, organization, people, prices, upstreams};
+pub use settings::{account, notifications, organization, people, prices, sso, upstreams};
 pub use tenants::{tenant, tenants};
 pub use usage::usage;
 

@@ -43,6 +43,9 @@ const ROUTES: &[(&str, [u16; 4])] = &[
     ("PUT /api/org/limits", NEITHER),
     ("GET /api/org/settings", ANY_PERSON),
     ("PUT /api/org/settings", NEITHER),
+    ("GET /api/org/sso", NEITHER),
+    ("PUT /api/org/sso", NEITHER),
+    ("DELETE /api/org/sso", NEITHER),
     ("GET /api/org/activity", ANY_PERSON),
     ("GET /api/audit", ANY_PERSON),
     ("GET /api/usage", ANY_PERSON),
@@ -71,7 +74,16 @@ const ROUTES: &[(&str, [u16; 4])] = &[
     ("POST /api/approvals/{id}/deny", DECIDERS),
     ("POST /api/approvals/approve", [401, 403, 200, 401]),
     ("POST /api/approvals/deny", [401, 403, 200, 401]),
+    ("POST /api/agents/{id}/exceptions", NEITHER),
+    ("POST /api/agents/{id}/exception-requests", NEITHER),
+    ("GET /api/exceptions", ANY_PERSON),
+    ("GET /api/exceptions/{id}", [401, 200, 404, 401]),
+    ("POST /api/exceptions/{id}/grant", NEITHER),
+    ("POST /api/exceptions/{id}/decline", NEITHER),
+    ("POST /api/exceptions/{id}/withdraw", [401, 403, 404, 401]),
+    ("POST /api/exceptions/{id}/end", NEITHER),
     ("POST /api/budgets/reset", NEITHER),
+    ("POST /api/replay", NOT_OTHER_OWNERS),
     ("GET /api/agents/{id}/gates", NOT_OTHER_OWNERS),
     ("POST /api/agents/{id}/gates/try", NOT_OTHER_OWNERS),
     ("GET /api/quotas", ANY_PERSON),
@@ -85,11 +97,21 @@ const ROUTES: &[(&str, [u16; 4])] = &[
     ("GET /api/prices/unpriced", NOT_MEMBERS),
     ("POST /api/prices/reprice", NEITHER),
     ("POST /api/prices/import", NEITHER),
+    ("GET /api/limits-file", NOT_MEMBERS),
+    // A viewer gets as far as judging the empty file.
+    ("POST /api/limits-file/plan", [401, 422, 403, 401]),
+    ("POST /api/limits-file/apply", NEITHER),
     ("GET /api/upstreams", NOT_MEMBERS),
     ("GET /api/upstreams/{name}", NOT_MEMBERS),
     ("PUT /api/upstreams/{name}", NEITHER),
     ("DELETE /api/upstreams/{name}", NEITHER),
     ("POST /api/upstreams/{name}/test", NEITHER),
+    ("GET /api/channels", NOT_MEMBERS),
+    ("POST /api/channels", NEITHER),
+    ("PUT /api/channels/{id}", NEITHER),
+    ("DELETE /api/channels/{id}", NEITHER),
+    ("POST /api/channels/{id}/test", NEITHER),
+    ("GET /api/deliveries", NEITHER),
     ("GET /v1/status/quotas", [401, 200, 403, 200]),
     ("POST /v1/status/quotas/{tenant}/reset", [401, 403, 403, 403]),
     ("POST /v1/usage", KEYS_ONLY),
@@ -104,6 +126,7 @@ fn body_for(path: &str) -> Value {
     match path {
         "/v1/authorize" => json!({ "tool": "search" }),
         "/v1/usage" => json!({ "id": "r1", "model": "chat", "input_tokens": 1 }),
+        "/api/replay" => json!({ "agent": "support", "kind": "rate_limit_rpm", "draft": {} }),
         "/v1/quotas/check" => json!({ "kind": "qps" }),
         "/v1/gates" => json!({ "gates": ["throttle"], "in": 1 }),
         "/v1/gates/throttle" => json!({ "in": 1 }),
@@ -130,6 +153,9 @@ async fn every_route_lets_in_only_whom_it_should(pool: PgPool) {
     assert_eq!(documented_routes(&document), ROUTES.iter().map(|(route, _)| route.to_string()).collect());
 
     let approval = org.hold("stripe/refund").await;
+    org.set_org_caps(&[crate::app::refunds(2, "block")]).await;
+    let request = org.owner.post("/api/agents/support/exception-requests", crate::exceptions::more_refunds(5));
+    let exception = format!("exceptions/{}", text(&request.await.ok()["id"]));
     let owners_token = text(&org.owner.column("/api/tokens", "id").await[0]);
     let entry = org.admin.column("/api/audit?action=agent.limits_saved", "id").await.remove(0);
     let changes_before = org.admin.column("/api/audit", "id").await.len();
@@ -140,6 +166,7 @@ async fn every_route_lets_in_only_whom_it_should(pool: PgPool) {
             .replace("agents/{id}", "agents/support")
             .replace("tenants/{id}", "tenants/acme")
             .replace("audit/{id}/restore", &format!("audit/{entry}/restore?to=before"))
+            .replace("exceptions/{id}", &exception)
             .replace("{name}", "main")
             .replace("{tenant}", "acme")
             .replace("gates/{id}", "gates/throttle")

@@ -13,7 +13,8 @@ pub struct User {
 
 impl User {
     pub fn anonymous(server: &str) -> Self {
-        let client = capstan_admin::direct_client().build().unwrap();
+        let client =
+            capstan_admin::direct_client().redirect(reqwest::redirect::Policy::none()).build().unwrap();
         Self { client, server: server.to_owned(), headers: Vec::new() }
     }
 

@@ -1,6 +1,6 @@
 //! The reader's own password and tokens.
 
-use capstan_contract::{MIN_PASSWORD_CHARS, PasswordChange};
+use capstan_contract::{MIN_PASSWORD_CHARS, PasswordChange, WaysIn};
 use leptos::prelude::*;
 use serde_json::json;
 
@@ -8,14 +8,33 @@ use super::SettingsPage;
 use super::tokens::Tokens;
 use crate::calls::account::{change_password, list_tokens};
 use crate::load::load;
+use crate::pages::doorway::sso_link;
 use crate::session::Session;
 use crate::task::Task;
 use crate::ui::*;
 
 pub fn account() -> AnyView {
     load(list_tokens, |data| {
-        view! { <SettingsPage tab="Account"><Tokens data /><Password /></SettingsPage> }.into_any()
+        let WaysIn { sso_url, passwords_off } = expect_context();
+        view! {
+            <SettingsPage tab="Account">
+                <Tokens data />
+                {(!passwords_off).then(|| view! { <Password /> })}
+                {sso_url.filter(|_| !passwords_off).map(|url| single_sign_on(&url))}
+            </SettingsPage>
+        }
+        .into_any()
     })
+}
+
+fn single_sign_on(url: &str) -> AnyView {
+    let link = sso_link(url, "/settings", "Sign in with your provider");
+    view! {
+        <Card title="Single sign-on" about="Using it once from here links your account to your provider.">
+            <CardBody><Inline>{link}</Inline></CardBody>
+        </Card>
+    }
+    .into_any()
 }
 
 #[component]

@@ -1,17 +1,22 @@
 mod account;
 mod deactivate;
+mod notifications;
+mod limits_file;
 mod organization;
 mod people;
 mod prices;
 mod setting;
+mod sso;
 mod tokens;
 mod upstreams;
 
 pub use account::account;
 use leptos::prelude::*;
+pub use notifications::notifications;
 pub use organization::organization;
 pub use people::people;
 pub use prices::prices;
+pub use sso::sso;
 pub use upstreams::upstreams;
 
 use crate::session::Session;
@@ -29,6 +34,8 @@ fn SettingsPage(tab: &'static str, children: Children) -> impl IntoView {
                 {reads_all.then(|| link("People", "/settings/people"))}
                 {link("Prices", "/settings/prices")}
                 {reads_all.then(|| link("Upstreams", "/settings/upstreams"))}
+                {Session::get().is_admin().then(|| link("Single sign-on", "/settings/sso"))}
+                {reads_all.then(|| link("Notifications", "/settings/notifications"))}
                 {link("Organization", "/settings/organization")}
             </Tabs>
             {children()}

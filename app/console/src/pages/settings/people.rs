@@ -1,6 +1,6 @@
 //! Who can sign in, and as what.
 
-use capstan_contract::{Holdings, OneTimeLink, Person, PersonStatus};
+use capstan_contract::{Holdings, OneTimeLink, Person, PersonStatus, WaysIn};
 use leptos::prelude::*;
 use serde_json::json;
 
@@ -42,7 +42,7 @@ pub fn people() -> AnyView {
 
 fn page(data: Data<Vec<Person>>) -> AnyView {
     let (is_admin, clock) = (Session::get().is_admin(), Clock::get());
-    let step = RwSignal::new(None);
+    let (step, passwords_off) = (RwSignal::new(None), expect_context::<WaysIn>().passwords_off);
     let go = Callback::new(move |next| {
         step.set(next);
         data.reload.notify();
@@ -54,6 +54,13 @@ fn page(data: Data<Vec<Person>>) -> AnyView {
         Step::Deactivate(email, holdings) => {
             view! { <Deactivate email holdings on_close=move || go.run(None) /> }.into_any()
         }
+        Step::Share(email, link) if passwords_off => view! {
+            <Dialog title="Sign-in page" on_close>
+                <Hint>{format!("Send {email} here, to use single sign-on.")}</Hint>
+                <CodeBlock label="Sign-in page" text=link.url />
+            </Dialog>
+        }
+        .into_any(),
         Step::Share(email, link) => {
             let until = untrack(|| clock.moment(link.expires_at));
             let about =
