@@ -32,7 +32,7 @@ test("the first call turns a quiet agent live, and its tools are suggested", asy
   await expect(card(page, "Requests, last 24 hours")).toContainText("3 ran");
 
   await draftCap(page, "5", "github/*");
-  await expect(page.getByRole("form", { name: "Cap" })).toContainText(/Matches github\/\w+ github\/\w+If /);
+  await expect(page.getByRole("form", { name: "Cap" })).toContainText(/Matches github\/\w+ github\/\w+Only /);
   await field(page, "Tool").fill("merge");
   await field(page, "Tool").press("ArrowDown");
   await field(page, "Tool").press("Enter");

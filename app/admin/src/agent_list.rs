@@ -107,9 +107,10 @@ pub(crate) fn fullest(meters: &[Meter]) -> Option<Meter> {
     meters.iter().filter(|meter| is_telling(meter)).max_by_key(|meter| fullness(meter)).cloned()
 }
 
-/// A limit of 0 is always full, which is news only once it has stopped something.
+/// A limit of 0 is always full, which is news only once it has stopped something. One that observes
+/// is in nobody's way, and must not take the place of one that is.
 pub(crate) fn is_telling(meter: &Meter) -> bool {
-    meter.limit > 0 || meter.stopped > 0
+    meter.mode.enforces() && (meter.limit > 0 || meter.stopped > 0)
 }
 
 pub(crate) fn fullness(meter: &Meter) -> (i64, Reverse<i64>) {

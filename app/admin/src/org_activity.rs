@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use capstan_contract::{Agent, Holder, OrgActivity, OrgLimitUse};
-use capstan_engine::KeyMeter;
+use capstan_engine::{KeyMeter, Observed};
 use capstan_rules::{AgentId, Caller, LimitKind, Meter, Source};
 use uuid::Uuid;
 
@@ -16,9 +16,9 @@ use crate::{Actor, Admin, Result, agent};
 const SHOWN: usize = 5;
 const NEAR_FULL_SHOWN: usize = 8;
 
-/// Counts of agents, keys and people.
+/// Counts of agents, keys and people, and what the organization's observing limits would have refused.
 #[derive(Default)]
-pub(crate) struct Holders(Vec<Holding>);
+pub(crate) struct Holders(Vec<Holding>, Vec<Observed>);
 
 struct Holding {
     /// Whose readers may see it.
@@ -62,7 +62,7 @@ impl Admin {
         let ids: Vec<_> = leaders.agents.union(&in_full).cloned().collect();
         let wanted = |key: &Caller| leaders.keys.contains(&key.key_id) || in_full.contains(&key.agent);
         let (agents, keys) = futures::try_join!(self.holders_among(&ids), self.key_holders(wanted))?;
-        Ok(agents.and(keys))
+        Ok(Holders(agents.and(keys).0, self.engine().observed_by_org().await.map_err(engine_failed)?))
     }
 
     async fn ids_for(&self, actor: &Actor) -> Result<Vec<AgentId>> {
@@ -91,7 +91,7 @@ impl Admin {
             };
             Holding { agent: key.agent, key: Some(key.key_id), holder: Holder { name, agent_id, meter } }
         };
-        Ok(Holders(key_meters.into_iter().map(holding).collect()))
+        Ok(Holders(key_meters.into_iter().map(holding).collect(), Vec::new()))
     }
 }
 
@@ -110,7 +110,10 @@ impl Holders {
             Holding { agent: agent.id.clone(), key: None, holder }
         };
         let each = agents.iter().zip(meters);
-        Self(each.flat_map(|(agent, all)| all.into_iter().map(move |meter| holding(agent, meter))).collect())
+        Self(
+            each.flat_map(|(agent, all)| all.into_iter().map(move |meter| holding(agent, meter))).collect(),
+            Vec::new(),
+        )
     }
 
     pub fn and(mut self, more: Self) -> Self {
@@ -123,7 +126,10 @@ impl Holders {
             let Meter { kind, id, .. } = &holdings.first()?.holder.meter;
             let fullest = merged(holdings.iter().copied()).into_iter().map(|(_, holder)| holder);
             let in_use = fullest.filter(|it| it.meter.used > 0 || is_shared_by_all(&it.meter));
-            Some(OrgLimitUse { id: id.clone(), kind: *kind, fullest: in_use.take(SHOWN).collect() })
+            let observed =
+                self.1.iter().filter(|it| (&it.kind, &it.id) == (kind, id) && actor.may_read(&it.agent));
+            let observed = observed.map(|it| it.requests).sum();
+            Some(OrgLimitUse { id: id.clone(), kind: *kind, fullest: in_use.take(SHOWN).collect(), observed })
         };
         self.by_org_limit(actor).into_iter().filter_map(limit_use).collect()
     }

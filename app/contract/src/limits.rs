@@ -13,7 +13,7 @@ pub struct AgentLimitsView {
     pub limits: AgentLimits,
     /// Read-only: the `ETag`, without its quotes.
     pub version: i64,
-    /// Read-only: the organization's limits, which apply too.
+    /// Read-only: the organization's limits, which apply too, with this agent's exceptions in place.
     pub org: OrgLimits,
     /// Read-only: every limit that applies, with its count.
     pub effective: Vec<Meter>,
@@ -77,6 +77,8 @@ pub struct OrgLimitUse {
     /// Up to five agents, keys or people, fullest first. Those at zero are left out,
     /// but a budget for the whole organization always has its one count.
     pub fullest: Vec<Holder>,
+    /// If it observes, the requests that it would have refused today, or this hour if its window is an hour.
+    pub observed: i64,
 }
 
 /// An agent, key or person, with its count under one limit.

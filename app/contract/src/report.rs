@@ -1,6 +1,7 @@
 //! Usage summed over time, and the log of calls.
 
-use capstan_rules::{Amount, Code, Dollars, LimitKind, Source, Stage, Unit, Verdict};
+pub use capstan_rules::LimitMet;
+use capstan_rules::{Code, Dollars, LimitKind, Source, Stage, Verdict};
 use chrono::{DateTime, NaiveDate, Utc};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
@@ -144,9 +145,10 @@ pub struct CallQuery {
     pub key: Option<String>,
     /// A tool in any spelling, or a model.
     pub name: Option<String>,
-    /// `allow`, `block`, `ask`, or `refused` for the last two.
+    /// `allow`, `block`, `ask`, `refused` for the last two, or `observed` for those that an observing limit
+    /// would have refused.
     pub decision: Option<String>,
-    /// Only the calls that this limit stopped or held.
+    /// Only the calls that this limit stopped or held. With `decision=observed`, those that it would have.
     pub limit_id: Option<String>,
     /// With `limit_id`, to tell apart limits that share an id.
     pub limit_kind: Option<LimitKind>,
@@ -179,20 +181,10 @@ pub struct Call {
     pub decision: Verdict,
     pub code: Option<Code>,
     pub limit: Option<LimitMet>,
+    /// The observing limits that would have refused it.
+    pub observed: Vec<LimitMet>,
     pub approval_id: Option<Uuid>,
     pub replayed: bool,
     /// Identical refusals within a minute share a record. This is how many it stands for.
     pub repeats: i32,
-}
-
-/// The limit that stopped or held a call, with its count at that moment.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-pub struct LimitMet {
-    pub id: String,
-    pub kind: LimitKind,
-    pub source: Source,
-    pub unit: Unit,
-    pub used: Amount,
-    pub limit: Amount,
 }

@@ -86,7 +86,7 @@ impl Engine {
     }
 
     async fn decide(&self, caller: &Caller, request: Arc<Request>) -> Result<Decision> {
-        let (id, asked) = (Uuid::now_v7(), request.clone());
+        let (id, asked, began) = (Uuid::now_v7(), request.clone(), Instant::now().into_std());
         let decided = self.for_caller(caller, request.bytes(), move |policy, agent, caller, ledger| {
             decide::authorize(policy, agent, caller, &asked, id, ledger)
         });
@@ -94,6 +94,7 @@ impl Engine {
             let agent = snapshot.agent_of(caller, now)?;
             Ok(decide::outage::authorize(&snapshot.policy, agent, caller, &request, id, now))
         });
+        self.node.metrics.decided(&decision, began);
         decision.inspect(announce_exceeded)
     }
 

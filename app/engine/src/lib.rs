@@ -7,13 +7,18 @@ mod approvals;
 mod authorize;
 mod clock;
 mod error;
+mod exceptions;
 mod gates;
 mod meters;
+mod notices;
+mod metrics;
+mod observed;
 mod outage;
 mod places;
 mod policy_change;
 pub mod policy_engine;
 mod queue;
+mod replay;
 mod reports;
 mod secret;
 mod snapshot;
@@ -36,7 +41,11 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 pub use self::approvals::{ApprovalFilter, EarlierCall, HeldCall, Statuses};
 pub use self::clock::Clock;
 pub use self::error::{Error, Result};
+pub use self::exceptions::granted_exceptions;
 pub use self::meters::KeyMeter;
+pub use self::notices::post_notices;
+use self::metrics::Metrics;
+pub use self::observed::Observed;
 use self::outage::Contact;
 pub use self::policy_change::PolicyChange;
 use self::queue::Queue;
@@ -67,6 +76,8 @@ struct Node {
     waiters: Waiters,
     contact: Contact,
     rollups: Rollups,
+    replays: tokio::sync::Semaphore,
+    metrics: Metrics,
 }
 
 impl Engine {
@@ -76,7 +87,7 @@ impl Engine {
         let snapshots = Snapshots::load(&pool).await?;
         let (queue, waiters, contact) = (Queue::default(), Waiters::default(), Contact::new(clock.now()));
         let node =
-            Arc::new(Node { pool, clock, snapshots, queue, waiters, contact, rollups: Rollups::default() });
+            Arc::new(Node { pool, clock, snapshots, queue, waiters, contact, rollups: Rollups::default(), replays: tokio::sync::Semaphore::new(replay::AT_ONCE), metrics: Metrics::default() });
         let dropped = CancellationToken::new();
         let (tasks, stop) = (node.clone(), dropped.clone());
         tokio::spawn(async move {

@@ -29,6 +29,7 @@ pub(crate) struct Places(Arc<Mutex<Taken>>);
 
 #[derive(Default)]
 struct Taken {
+    seats: usize,
     in_all: usize,
     by_agent: HashMap<Option<AgentId>, usize>,
 }
@@ -41,20 +42,26 @@ pub(crate) struct Seat {
 
 impl Places {
     pub fn take(&self, claim: Claim) -> Option<Seat> {
-        let Taken { in_all, by_agent } = &mut *self.0.lock();
+        let Taken { seats, in_all, by_agent } = &mut *self.0.lock();
         let of_agent = by_agent.entry(claim.agent.clone()).or_default();
         if *of_agent >= MAX_PLACES_PER_AGENT || *in_all >= MAX_PLACES {
             return None;
         }
         *of_agent += claim.places;
         *in_all += claim.places;
+        *seats += 1;
         Some(Seat { places: self.clone(), claim })
+    }
+
+    pub fn seats(&self) -> usize {
+        self.0.lock().seats
     }
 }
 
 impl Drop for Seat {
     fn drop(&mut self) {
         let mut taken = self.places.0.lock();
+        taken.seats -= 1;
         taken.in_all -= self.claim.places;
         if let Some(of_agent) = taken.by_agent.get_mut(&self.claim.agent) {
             *of_agent -= self.claim.places;

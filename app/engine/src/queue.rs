@@ -96,6 +96,10 @@ impl Queue {
         batch
     }
 
+    pub fn depth(&self) -> usize {
+        self.waiting.lock().jobs.len()
+    }
+
     pub fn close(&self) {
         *self.waiting.lock() = Waiting { closed: true, ..Waiting::default() };
     }

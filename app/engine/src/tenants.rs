@@ -1,5 +1,7 @@
 //! Tenants' quotas: using, reading and resetting them.
 
+use std::time::Instant;
+
 use capstan_rules::decide::{self, outage, reset};
 use capstan_rules::ledger::Ledger;
 use capstan_rules::{Caller, Code, Decision, Dimension, QuotaCheck, TenantId, TenantMeter, tenant};
@@ -40,10 +42,12 @@ impl Engine {
                 }
             })
         };
+        let began = Instant::now();
         let decided = self.node.queue.submit(claim, rules.clone()).await;
         let decision = self.or_in_outage(decided, |snapshot, now| {
             outage::check_quota(&snapshot.policy, &check, now, |ledger| rules(snapshot, ledger))
         });
+        self.node.metrics.decided(&decision, began);
         decision.inspect(announce_exceeded)
     }
 

@@ -61,6 +61,10 @@ impl Waiters {
         }
     }
 
+    pub fn count(&self) -> usize {
+        self.places.seats()
+    }
+
     fn awaited(&self) -> Vec<Uuid> {
         let mut answered = self.answered.lock();
         answered.retain(|_, sender| !sender.is_closed());

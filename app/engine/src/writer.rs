@@ -59,12 +59,14 @@ impl<'a> Writer<'a> {
     pub async fn run(mut self) {
         loop {
             let mut batch = self.node.queue.next_batch().await;
+            let began = Instant::now();
             let watch = AbortOnDropHandle::new(tokio::spawn(why_so_slow(self.node.pool.connect_options())));
             let committed = tokio::select! {
                 biased;
                 committed = self.commit(&mut batch) => committed,
                 why = watch => Err(why.unwrap_or(Error::Overloaded)),
             };
+            self.node.metrics.batch_ended(batch.len(), &committed, began);
             match &committed {
                 Ok(()) => self.node.contact.made(self.node.clock.now()),
                 // The commit may have happened, so the batch is not tried again.
@@ -128,7 +130,7 @@ impl Session {
     async fn commit(&mut self, node: &Node, batch: &mut [Box<dyn Job>]) -> Result<()> {
         let Self { connection, memory, alone } = self;
         memory.log.prepare(connection, node.clock.now()).await?;
-        if *alone && memory.decide_and_write(connection, node, batch).await? {
+        if *alone && memory.decide_and_write(connection, node, batch, false).await? {
             return Ok(());
         }
 
@@ -140,7 +142,7 @@ impl Session {
             memory.snapshot = node.snapshots.at(&mut transaction, position.policy_version).await?;
             memory.turn = Some(position.turn);
         }
-        if !memory.decide_and_write(&mut transaction, node, batch).await? {
+        if !memory.decide_and_write(&mut transaction, node, batch, true).await? {
             return Err(Error::Overloaded);
         }
         Ok(transaction.commit().await?)
@@ -148,12 +150,13 @@ impl Session {
 }
 
 impl Memory {
-    /// False if someone else wrote first, and so nothing was written.
+    /// False if nothing was written: someone else wrote first, or it needs the lock.
     async fn decide_and_write(
         &mut self,
         connection: &mut PgConnection,
         node: &Node,
         batch: &mut [Box<dyn Job>],
+        is_locked: bool,
     ) -> Result<bool> {
         let Some(turn) = self.turn else { return Ok(false) };
         if self.facts.cells.len() > MAX_REMEMBERED_CELLS {
@@ -161,9 +164,14 @@ impl Memory {
         }
         let (now, snapshot) = (node.clock.now(), &self.snapshot);
         let evaluation = store::evaluate(connection, &mut self.facts, now, |ledger| {
+            ledger.listeners = snapshot.listeners;
             batch.iter_mut().for_each(|job| job.run(snapshot, ledger));
         });
         let ((), effects) = evaluation.await?;
+        // Notices take a second statement, so they wait for a transaction.
+        if !is_locked && !effects.notices.is_empty() {
+            return Ok(false);
+        }
         let written = store::write(connection, turn, &effects, &mut self.log, now).await?;
         if written {
             self.facts.absorb(effects);

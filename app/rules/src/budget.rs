@@ -9,7 +9,7 @@ use crate::input::{At, Input};
 use crate::ledger::{Key, Ledger};
 use crate::window::Period;
 use crate::{
-    Account, Agent, Amount, Code, LimitId, LimitKind, Meter, Policy, Source, Unit, Usage, word_enum,
+    Account, Agent, Amount, Code, LimitId, LimitKind, Meter, Mode, Policy, Source, Unit, Usage, word_enum,
 };
 
 word_enum!(
@@ -47,6 +47,8 @@ pub struct Budget {
     pub window: Period,
     pub unit: BudgetUnit,
     pub limit: Amount,
+    #[serde(default, skip_serializing_if = "Mode::enforces")]
+    pub mode: Mode,
     /// Let requests through, uncounted, while the database cannot be reached.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub fail_open: bool,
@@ -59,8 +61,9 @@ impl Input for Budget {
             let (window, unit) = (fields.required("window"), fields.required::<BudgetUnit>("unit"));
             let limit = fields
                 .required_with("limit", |value, at| unit.map_or(Unit::Dollars, Unit::from).read(value, at));
+            let mode = fields.optional("mode").unwrap_or_default();
             let fail_open = fields.optional("fail_open").unwrap_or(false);
-            Some(Self { id: id?, per, window: window?, unit: unit?, limit: limit?, fail_open })
+            Some(Self { id: id?, per, window: window?, unit: unit?, limit: limit?, mode, fail_open })
         })
     }
 }
@@ -68,7 +71,12 @@ impl Input for Budget {
 impl Budget {
     /// "$250 a month"
     pub fn allowance(&self) -> String {
-        format!("{} {}", Unit::from(self.unit).phrase(self.limit.value()), self.window.phrase())
+        self.allowance_of(self.limit.value())
+    }
+
+    /// The same at another size, such as an exception's.
+    pub fn allowance_of(&self, limit: i64) -> String {
+        format!("{} {}", Unit::from(self.unit).phrase(limit), self.window.phrase())
     }
 
     /// What it counts, which leaves out its id and size.
@@ -107,8 +115,9 @@ pub(crate) fn checks<'a>(
         let unit = budget.unit.into();
         let meter = Meter::new(budget.id.clone(), LimitKind::Budget, source, unit, budget.limit.value());
         let count = budget.count(policy, Some(agent), account, ledger);
-        let meter = Meter { subject: account.id(), ..meter };
-        Some(Check::on(count, meter, (Code::BudgetExceeded, About::Budget(budget)), usage.of(unit)))
+        let meter = Meter { subject: account.id(), mode: budget.mode, ..meter };
+        let check = Check::on(count, meter, (Code::BudgetExceeded, About::Budget(budget)), usage.of(unit));
+        Some(check.excepted(agent.budget_exception(budget, ledger.now)))
     };
     policy.budgets(agent).filter_map(check).collect()
 }

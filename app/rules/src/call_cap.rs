@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::input::{At, Input};
 use crate::words::counted;
-use crate::{Email, LimitId, Target, word_enum};
+use crate::{Email, LimitId, Mode, Target, word_enum};
 
 const MAX_APPROVERS: usize = 100;
 
@@ -77,6 +77,8 @@ pub struct CallCap {
     pub window: CapWindow,
     pub limit: i64,
     pub action: Action,
+    #[serde(default, skip_serializing_if = "Mode::enforces")]
+    pub mode: Mode,
     /// Refuse calls that name no conversation, rather than let them pass uncounted.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub require_session: bool,
@@ -90,7 +92,18 @@ pub struct CallCap {
 
 impl CallCap {
     pub fn new(id: LimitId, target: Target, window: CapWindow, limit: i64, action: Action) -> Self {
-        Self { id, target, window, limit, action, require_session: false, fail_open: false, approvers: None }
+        let mode = Mode::Enforce;
+        Self {
+            id,
+            target,
+            window,
+            limit,
+            action,
+            mode,
+            require_session: false,
+            fail_open: false,
+            approvers: None,
+        }
     }
 
     /// What it counts, which leaves out its id and size.
@@ -100,12 +113,21 @@ impl CallCap {
 
     /// "20 calls to stripe/refund an hour"
     pub fn allowance(&self) -> String {
-        format!("{} to {} {}", counted(self.limit, "call"), self.target, self.window.phrase())
+        self.allowance_of(self.limit)
+    }
+
+    /// The same at another size, such as an exception's.
+    pub fn allowance_of(&self, limit: i64) -> String {
+        format!("{} to {} {}", counted(limit, "call"), self.target, self.window.phrase())
     }
 
     /// "At most 20 calls to stripe/refund an hour, then stop"
     pub fn sentence(&self) -> String {
-        format!("At most {}, then {}", self.allowance(), self.action.phrase())
+        self.sentence_of(self.limit)
+    }
+
+    pub fn sentence_of(&self, limit: i64) -> String {
+        format!("At most {}, then {}", self.allowance_of(limit), self.action.phrase())
     }
 }
 
@@ -115,6 +137,7 @@ impl Input for CallCap {
             let (id, target) = (fields.required("id"), fields.required("target"));
             let (window, limit) = (fields.required("window"), fields.required("limit"));
             let action = fields.required("action");
+            let mode = fields.optional("mode").unwrap_or_default();
             let require_session = fields.optional("require_session").unwrap_or(false);
             let fail_open = fields.optional("fail_open").unwrap_or(false);
             let approvers = fields.optional("approvers");
@@ -129,6 +152,7 @@ impl Input for CallCap {
                 fields.reject("approvers", "INVALID", "A cap that stops calls asks nobody.");
             }
             Some(Self {
+                mode,
                 require_session,
                 fail_open,
                 approvers,

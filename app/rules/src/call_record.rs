@@ -3,8 +3,8 @@
 use uuid::Uuid;
 
 use crate::{
-    AgentId, Ask, Caller, Code, Decision, Email, LimitId, LimitKind, ModelName, Request, SessionId, Source,
-    Stage, TenantId, Tool, Unit, Verdict,
+    AgentId, Ask, Caller, Code, Decision, Email, LimitId, LimitKind, LimitMet, ModelName, Request, SessionId,
+    Source, Stage, TenantId, Tool, Unit, Verdict,
 };
 
 #[derive(Clone, Debug)]
@@ -13,6 +13,13 @@ pub struct CallRecord {
     pub facts: CallFacts,
     /// The count and size of the limit that refused the call.
     pub count: Option<(i64, i64)>,
+    /// Its place among the records of its batch.
+    pub place: i64,
+    /// A short digest that the checkpoints of one action share.
+    pub context: i64,
+    pub in_reply: bool,
+    /// The observing limits that would have refused it.
+    pub observed: Vec<LimitMet>,
 }
 
 /// Refusals that agree in all of this may share one record.
@@ -80,6 +87,15 @@ impl CallRecord {
             limit: refusing.map(|limit| (limit.id.clone(), limit.kind, limit.source, limit.unit)),
             approval_id: decision.approval.as_ref().map(|approval| approval.id),
         };
-        Self { id: decision.id, facts, count: refusing.map(|limit| (limit.used, limit.limit)) }
+        let in_reply = matches!(&request.ask, Ask::Tool(call) if call.in_reply);
+        Self {
+            id: decision.id,
+            place: 0,
+            context: 0,
+            in_reply,
+            facts,
+            count: refusing.map(|limit| (limit.used, limit.limit)),
+            observed: decision.observed.clone(),
+        }
     }
 }

@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use crate::{LimitId, Meter, TenantId, word_enum};
+use crate::{LimitId, LimitMet, Meter, TenantId, word_enum};
 
 word_enum!(Verdict { Allow = "allow", Block = "block", Ask = "ask" });
 
@@ -36,6 +36,10 @@ word_enum!(
 );
 
 impl Code {
+    pub fn verdict(self) -> Verdict {
+        if matches!(self, Self::CallCapAsk | Self::Held) { Verdict::Ask } else { Verdict::Block }
+    }
+
     pub fn http_status(self) -> u16 {
         match self {
             Self::CallMismatch => 409,
@@ -58,11 +62,14 @@ pub struct Decision {
     pub approval: Option<ApprovalLink>,
     /// Caps per conversation that could not count this call, since it names none.
     pub uncounted: Vec<LimitId>,
+    /// The observing limits that would have refused this request, which is allowed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub observed: Vec<LimitMet>,
     pub degraded: bool,
     pub replayed: bool,
     /// When the limit that refused has room again. Absent if waiting will not help.
     pub retry_after_seconds: Option<i64>,
-    /// The limit that refused, or else the one with least room left.
+    /// The limit that refused, or else the enforcing one with least room left.
     #[serde(skip)]
     pub limit: Option<Meter>,
     /// The tenant that the request acted for.
@@ -92,6 +99,7 @@ impl Decision {
             limit_id: None,
             approval: None,
             uncounted: Vec::new(),
+            observed: Vec::new(),
             degraded: false,
             replayed: false,
             retry_after_seconds: None,
@@ -102,9 +110,7 @@ impl Decision {
     }
 
     pub(crate) fn refuse(id: Uuid, code: Code, message: impl Into<String>) -> Self {
-        let decision =
-            if matches!(code, Code::CallCapAsk | Code::Held) { Verdict::Ask } else { Verdict::Block };
-        Self { decision, code: Some(code), message: message.into(), ..Self::allow(id) }
+        Self { decision: code.verdict(), code: Some(code), message: message.into(), ..Self::allow(id) }
     }
 
     pub(crate) fn by_limit(self, limit: Option<Meter>) -> Self {

@@ -1,6 +1,7 @@
 //! An agent can only lower. The browser runs these checks as a person types, and the server at save.
 //!
 //! They keep documents honest; enforcement does not lean on them, since every matching limit applies.
+//! An organization's limit that observes is no ceiling. An agent's is checked as if it enforced.
 
 use serde::{Deserialize, Serialize};
 
@@ -29,6 +30,9 @@ pub struct Finding {
     pub message: String,
     /// The highest value that would be accepted, in nano-dollars for a dollar budget.
     pub ceiling: Option<i64>,
+    /// The organization's limit that sets `ceiling`, if an exception could raise it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ceiling_id: Option<LimitId>,
 }
 
 impl Finding {
@@ -53,8 +57,10 @@ pub fn check_cap(org: &OrgLimits, cap: &CallCap) -> Vec<Finding> {
         objection,
         message,
         ceiling,
+        ceiling_id: None,
     };
-    let covering = || org.call_caps.iter().filter(|above| above.target.covers(&cap.target));
+    let covering =
+        || org.call_caps.iter().filter(|above| above.mode.enforces() && above.target.covers(&cap.target));
     let same_window = || covering().filter(|above| above.window == cap.window);
     let mut findings = Vec::new();
 
@@ -65,7 +71,8 @@ pub fn check_cap(org: &OrgLimits, cap: &CallCap) -> Vec<Finding> {
         ceilings.filter(|above| !(org_stops && cap.action == Action::Block && above.action == Action::Ask));
     if let Some(above) = ceilings.min_by_key(|above| above.limit).filter(|above| cap.limit > above.limit) {
         let message = format!("{}, and an agent can only go lower.", org_rule(above));
-        findings.push(finding("limit", Objection::AboveOrgLimit, message, Some(above.limit)));
+        let finding = finding("limit", Objection::AboveOrgLimit, message, Some(above.limit));
+        findings.push(Finding { ceiling_id: Some(above.id.clone()), ..finding });
     }
 
     let same = |action| same_window().find(|above| above.target == cap.target && above.action == action);
@@ -101,12 +108,14 @@ pub fn check_rate(org: &OrgLimits, rpm: i64) -> Option<Finding> {
             counted(ceiling, "request")
         ),
         ceiling: Some(ceiling),
+        ceiling_id: Some(LimitId::of_field(rate::PER_AGENT)),
     })
 }
 
 pub fn check_budget(org: &OrgLimits, budget: &Budget) -> Option<Finding> {
     let lower = org.budgets.iter().filter(|above| {
-        matches!(above.per, Per::Org | Per::Agent)
+        above.mode.enforces()
+            && matches!(above.per, Per::Org | Per::Agent)
             && above.unit == budget.unit
             && above.window >= budget.window
             && above.limit.value() < budget.limit.value()
@@ -125,6 +134,7 @@ pub fn check_budget(org: &OrgLimits, budget: &Budget) -> Option<Finding> {
         objection,
         message: format!("The organization allows {} {whom}, {ending}.", above.allowance()),
         ceiling,
+        ceiling_id: (ceiling.is_some() && above.per == Per::Agent).then(|| above.id.clone()),
     })
 }
 

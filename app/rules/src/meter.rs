@@ -7,10 +7,10 @@ use serde::{Deserialize, Serialize, Serializer};
 use crate::conversation::{self, Conversation};
 use crate::decide::{About, Check};
 use crate::ledger::{self, Cell, CellValue, Ledger};
-use crate::tally::{TallyQuery, Traffic};
+use crate::tally::{self, TallyQuery, Traffic};
 use crate::window::Period;
 use crate::{
-    Account, Agent, AgentId, Amount, Caller, CapWindow, LimitId, Policy, Time, Unit, Usage, budget,
+    Account, Agent, AgentId, Amount, Caller, CapWindow, LimitId, Mode, Policy, Time, Unit, Usage, budget,
     lower_only, rate, word_enum,
 };
 
@@ -35,6 +35,8 @@ pub struct Meter {
     pub id: LimitId,
     pub kind: LimitKind,
     pub source: Source,
+    #[serde(default, skip_serializing_if = "Mode::enforces")]
+    pub mode: Mode,
     pub unit: Unit,
     #[serde(deserialize_with = "Amount::deserialize_value")]
     #[cfg_attr(feature = "openapi", schema(value_type = Amount))]
@@ -50,7 +52,8 @@ pub struct Meter {
     /// The organization has since gone beneath this limit of the agent's.
     #[serde(default)]
     pub superseded: bool,
-    /// Requests that it stopped today, or this hour if its window is an hour.
+    /// Requests that it stopped today, or this hour if its window is an hour. For a limit that
+    /// observes, those that it would have stopped or held.
     #[serde(default)]
     pub stopped: i64,
     /// Calls today that it could not count, since they named no conversation.
@@ -65,6 +68,7 @@ impl Serialize for Meter {
             id,
             kind,
             source,
+            mode,
             unit,
             limit,
             used,
@@ -81,6 +85,9 @@ impl Serialize for Meter {
             ($($field:ident)+) => { $(meter.serialize_entry(stringify!($field), $field)?;)+ };
         }
         entries!(id kind source unit limit used resets_at window_seconds subject superseded stopped uncounted);
+        if mode.observes() {
+            entries!(mode);
+        }
         meter.end()
     }
 }
@@ -92,6 +99,7 @@ impl Meter {
             id,
             kind,
             source,
+            mode: Mode::Enforce,
             limit,
             used: 0,
             resets_at: None,
@@ -114,7 +122,12 @@ impl Meter {
     }
 
     pub(crate) fn tally_item(&self) -> String {
-        format!("{} {} {}", self.kind.as_str(), self.source.as_str(), self.id)
+        tally::limit_item(self.kind, self.source, self.id.as_str())
+    }
+
+    /// Where the requests that it stops, or would, are tallied.
+    fn stops(&self) -> Traffic {
+        if self.mode.observes() { Traffic::Observed } else { Traffic::Stopped }
     }
 }
 
@@ -127,29 +140,30 @@ pub fn of_agent(policy: &Policy, agent: &Agent, ledger: &mut Ledger) -> Vec<Mete
         ledger.tallied(TallyQuery { scope: traffic.scope(&agent.id), since }, |tallied| tallied == item)
     };
 
+    let ceilings = agent.ceilings(&policy.org, ledger.now);
     let mut meters = Vec::new();
     for (source, cap) in policy.caps(agent) {
         let mut meter = Check::cap(policy, agent, (source, cap), None, ledger).meter;
         let since = if cap.window == CapWindow::Hour { this_hour } else { today };
-        meter.stopped = tallied(ledger, Traffic::Stopped, since, &meter);
+        meter.stopped = tallied(ledger, meter.stops(), since, &meter);
         if cap.window == CapWindow::Conversation {
             meter.uncounted = tallied(ledger, Traffic::Uncounted, today, &meter);
         }
         meter.superseded =
-            source == Source::Agent && lower_only::check_cap(&policy.org, cap).iter().any(|f| f.refuses());
+            source == Source::Agent && lower_only::check_cap(&ceilings, cap).iter().any(|f| f.refuses());
         meters.push(meter);
     }
     meters.extend(rate::agent_checks(policy, agent, ledger).map(|Check { meter, .. }| Meter {
         stopped: tallied(ledger, Traffic::Stopped, today, &meter),
-        superseded: lower_only::check_rate(&policy.org, meter.limit).is_some(),
+        superseded: lower_only::check_rate(&ceilings, meter.limit).is_some(),
         ..meter
     }));
     let accounts = [Account::Org, Account::Agent(agent.id.clone())];
     for Check { meter, about, .. } in budget::checks(policy, agent, &accounts, &Usage::default(), ledger) {
         let About::Budget(budget) = about else { continue };
-        let finding = lower_only::check_budget(&policy.org, budget).filter(|_| meter.source == Source::Agent);
+        let finding = lower_only::check_budget(&ceilings, budget).filter(|_| meter.source == Source::Agent);
         let since = if budget.window == Period::Hour { this_hour } else { today };
-        let stopped = tallied(ledger, Traffic::Stopped, since, &meter);
+        let stopped = tallied(ledger, meter.stops(), since, &meter);
         meters.push(Meter { stopped, superseded: finding.is_some_and(|finding| finding.refuses()), ..meter });
     }
     meters

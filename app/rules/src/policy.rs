@@ -1,16 +1,13 @@
 //! Everything that people have set, as decisions see it.
 
-use std::collections::BTreeMap;
-
 use chrono::TimeDelta;
 use chrono_tz::Tz;
 use foldhash::HashMap;
-use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use crate::{
-    AgentId, AgentLimits, Budget, CallCap, Email, ModelName, OrgLimits, Price, Prices, Quota, Quotas,
-    Recounts, Source, TenantId, Time, Tool,
+    AgentId, AgentLimits, Budget, CallCap, CountedSince, Email, Exception, ModelName, OrgLimits, Price,
+    Prices, Quota, Quotas, Recounts, Source, TenantId, Time, Tool,
 };
 
 #[derive(Clone, Debug)]
@@ -33,6 +30,8 @@ pub struct Policy {
 pub struct Agent {
     pub id: AgentId,
     pub limits: AgentLimits,
+    /// Its own values for the organization's limits, expired ones among them.
+    pub exceptions: Vec<Exception>,
     pub counted_since: CountedSince,
     /// `None` is any tenant. An empty list makes it an internal agent.
     pub tenants: Option<Vec<TenantId>>,
@@ -87,7 +86,9 @@ impl Policy {
 
     /// Whether a cap or a pause could refuse this call, were a model to propose it.
     pub fn may_stop(&self, agent: &AgentId, tool: &Tool) -> bool {
-        let stops = |agent: &Agent| agent.paused || self.caps(agent).any(|(_, cap)| cap.target.matches(tool));
+        let stops = |agent: &Agent| {
+            agent.paused || self.caps(agent).any(|(_, cap)| cap.mode.enforces() && cap.target.matches(tool))
+        };
         self.agents.get(agent).is_none_or(stops)
     }
 
@@ -98,9 +99,18 @@ impl Policy {
 
     /// The version since which every matching request has reached this counter.
     pub(crate) fn counting_since(&self, agent: Option<&Agent>, counter: &str) -> i64 {
+        self.earliest(agent, |since| since.counted(counter))
+    }
+
+    /// The version since which a cap on this counter has been able to refuse.
+    pub(crate) fn enforcing_since(&self, agent: &Agent, counter: &str) -> i64 {
+        self.earliest(Some(agent), |since| since.enforced(counter).or(since.counted(counter)))
+    }
+
+    fn earliest(&self, agent: Option<&Agent>, version_in: impl Fn(&CountedSince) -> Option<i64>) -> i64 {
         let documents = [Some(&self.counted_since), agent.map(|agent| &agent.counted_since)];
-        let named = documents.map(|since| since?.0.get(counter).copied());
-        let zone = self.counted_since.0.get(&zone_mark(self.zone.name())).copied();
+        let named = documents.map(|since| version_in(since?));
+        let zone = self.counted_since.zone(self.zone.name());
         named.into_iter().flatten().min().max(zone).unwrap_or(0)
     }
 }
@@ -110,6 +120,7 @@ impl Agent {
         Self {
             id,
             limits: AgentLimits::default(),
+            exceptions: Vec::new(),
             counted_since: CountedSince::default(),
             tenants: None,
             require_person: false,
@@ -142,38 +153,4 @@ impl Agent {
             _ => Ok(Some(tenant)),
         }
     }
-}
-
-/// For each counter that a document names, the policy version since which it has done so without a
-/// break. A count begun before that has missed traffic, and is taken again from the tallies.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct CountedSince(BTreeMap<String, i64>);
-
-impl CountedSince {
-    pub fn after_org_save(&self, limits: &OrgLimits, version: i64) -> Self {
-        self.carried(
-            counter_names(&limits.call_caps, &limits.budgets).chain([zone_mark(&limits.timezone)]),
-            version,
-        )
-    }
-
-    pub fn after_agent_save(&self, limits: &AgentLimits, version: i64) -> Self {
-        self.carried(counter_names(&limits.call_caps, &limits.budgets), version)
-    }
-
-    fn carried(&self, names: impl Iterator<Item = String>, version: i64) -> Self {
-        let since = |name: String| {
-            let version = self.0.get(&name).copied().unwrap_or(version);
-            (name, version)
-        };
-        Self(names.map(since).collect())
-    }
-}
-
-fn counter_names(caps: &[CallCap], budgets: &[Budget]) -> impl Iterator<Item = String> {
-    caps.iter().map(CallCap::counter_name).chain(budgets.iter().map(Budget::counter_name))
-}
-
-fn zone_mark(zone: &str) -> String {
-    format!("zone {zone}")
 }

@@ -2,7 +2,7 @@
 
 use chrono::TimeDelta;
 
-use crate::{AgentId, Target, Time, Tool, window};
+use crate::{AgentId, LimitKind, Source, Target, Time, Tool, window};
 
 /// Every zone's midnight falls on a quarter hour.
 pub const SLOT: TimeDelta = TimeDelta::minutes(15);
@@ -50,6 +50,8 @@ pub enum Traffic {
     Stopped,
     /// Calls that a cap per conversation could not count, by limit.
     Uncounted,
+    /// Requests that ran, by each observing limit that would have refused them.
+    Observed,
 }
 
 impl Traffic {
@@ -59,9 +61,15 @@ impl Traffic {
             Self::Models => "models",
             Self::Stopped => "stopped",
             Self::Uncounted => "uncounted",
+            Self::Observed => "observed",
         };
         format!("{name} {agent}")
     }
+}
+
+/// How a limit is named in the tallies that go by limit.
+pub fn limit_item(kind: LimitKind, source: Source, id: &str) -> String {
+    format!("{} {} {id}", kind.as_str(), source.as_str())
 }
 
 /// Parts an item of [`Traffic::Calls`]. No tool's name can hold it.

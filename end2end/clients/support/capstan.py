@@ -14,6 +14,7 @@ import openai
 ROOT = Path(__file__).parents[3]
 BINARY = os.environ.get("CAPSTAN_BIN", ROOT / "target/debug/capstan")
 ADMIN = "admin@example.com"
+METRICS_TOKEN = "the-token-of-the-scraper"
 
 
 @contextlib.contextmanager
@@ -28,15 +29,21 @@ def process(*command, **options):
 
 @contextlib.contextmanager
 def serve():
-    with tempfile.TemporaryDirectory(prefix="capstan-") as directory:
+    with tempfile.TemporaryDirectory(prefix="capstan-") as directory, serve_from(directory) as capstan:
+        yield capstan
 
-        def run(*arguments):
-            return subprocess.check_output([BINARY, *arguments, "--data-dir", directory], text=True).strip()
 
-        with process(BINARY, "serve", "--listen", "127.0.0.1:0", "--data-dir", directory) as lines:
-            url = next(line for line in lines if "/welcome/" in line).strip().split("/welcome/")[0]
+@contextlib.contextmanager
+def serve_from(directory, is_new=True):
+    def run(*arguments):
+        return subprocess.check_output([BINARY, *arguments, "--data-dir", directory], text=True).strip()
+
+    env = os.environ | {"CAPSTAN_METRICS_TOKEN": METRICS_TOKEN}
+    with process(BINARY, "serve", "--listen", "127.0.0.1:0", "--data-dir", directory, env=env) as lines:
+        url = next(line for line in lines if "is listening on" in line).split()[-1]
+        if is_new:
             run("people", "add", "--email", ADMIN, "--role", "admin")
-            yield Capstan(url, run("token", "create", "--email", ADMIN))
+        yield Capstan(url, run("token", "create", "--email", ADMIN))
 
 
 def bearing(secret):

@@ -9,6 +9,7 @@ use capstan_rules::{Dollars, typed};
 use clap::builder::BoolishValueParser;
 use clap::{Args, Parser, Subcommand};
 
+use crate::logging::LogFormat;
 use crate::public_url::PublicUrl;
 
 pub const DEFAULT_LISTEN: &str = "127.0.0.1:3000";
@@ -24,6 +25,8 @@ pub enum Cli {
     /// Make personal API tokens
     #[command(subcommand)]
     Token(Token),
+    #[command(flatten)]
+    LimitsFile(crate::limits_file::Command),
     /// Try tenant quotas on counts in memory and a fake clock, with no database
     Quota(Smoke),
 }
@@ -56,6 +59,16 @@ pub struct Serve {
     /// Open the console in a browser once it is up
     #[arg(long, env = "CAPSTAN_OPEN", value_parser = BoolishValueParser::new())]
     pub open: bool,
+
+    /// How to write logs
+    #[arg(
+        long,
+        env = "CAPSTAN_LOG_FORMAT",
+        value_name = "FORMAT",
+        default_value = "text",
+        ignore_case = true
+    )]
+    pub log_format: LogFormat,
 
     /// The console's built files [default: `site` beside the program]
     #[arg(long, env = "CAPSTAN_SITE_DIR", value_name = "DIR")]

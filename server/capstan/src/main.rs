@@ -5,7 +5,10 @@ mod commands;
 mod database;
 mod demo;
 mod jobs;
+mod limits_file;
 mod listener;
+mod logging;
+mod metrics;
 mod private_postgres;
 mod public_url;
 mod secret_key;
@@ -13,13 +16,12 @@ mod serve;
 mod site;
 mod smoke;
 
-use std::io::{IsTerminal, stderr};
 use std::process::ExitCode;
 
 use clap::Parser;
-use tracing_subscriber::EnvFilter;
 
 use crate::cli::{Cli, People, Token};
+use crate::logging::LogFormat;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -27,29 +29,21 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[tokio::main]
 async fn main() -> ExitCode {
     let cli = Cli::parse();
-    start_logging();
+    let logs = if let Cli::Serve(options) = &cli { options.log_format } else { LogFormat::Text };
+    logs.start();
     let outcome = match cli {
         Cli::Serve(options) => serve::run(options).await,
         Cli::People(People::Add { person, role }) => commands::add_person(&person, &role).await,
         Cli::People(People::Link(person)) => commands::link_person(&person).await,
         Cli::Token(Token::Create { person, name }) => commands::create_token(&person, &name).await,
+        Cli::LimitsFile(command) => return limits_file::run(command).await,
         Cli::Quota(options) => smoke::run(&options),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("error: {error:#}");
+            logs.report(&error);
             ExitCode::FAILURE
         }
     }
-}
-
-/// Logs go to standard error, which leaves standard output for links and tokens.
-fn start_logging() {
-    let filter = EnvFilter::try_from_env("CAPSTAN_LOG").unwrap_or_else(|_| EnvFilter::new("info,sqlx=warn"));
-    tracing_subscriber::fmt()
-        .with_env_filter(filter)
-        .with_writer(stderr)
-        .with_ansi(stderr().is_terminal())
-        .init();
 }

@@ -21,7 +21,7 @@ use crate::jobs::Jobs;
 use crate::private_postgres::Purpose;
 use crate::public_url::PublicUrl;
 use crate::site::Site;
-use crate::{demo, listener, secret_key};
+use crate::{demo, listener, metrics, secret_key};
 
 /// How long requests under way get to finish. Supervisors commonly kill after ten seconds.
 const DRAIN_WITHIN: Duration = Duration::from_secs(5);
@@ -29,6 +29,7 @@ const DRAIN_WITHIN: Duration = Duration::from_secs(5);
 pub async fn run(options: Serve) -> Result<()> {
     let stop = stop_signal()?.shared();
     let site = Site::find(options.site_dir.as_deref())?;
+    let scrapers = metrics::Access::from_env()?;
     let listener = listener::bind(options.listen)?;
     let address = listener.local_addr()?;
     let public_url = options.installation.public_url.clone().unwrap_or(PublicUrl::of_listener(address));
@@ -39,8 +40,9 @@ pub async fn run(options: Serve) -> Result<()> {
         () = stop.clone() => return Ok(()),
     };
     let gateway = Gateway::new(node.admin.clone());
-    let server =
-        axum::serve(listener, router(&node.admin, &gateway, &site)).with_graceful_shutdown(stop.clone());
+    let routes =
+        router(&node.admin, &gateway, &site).merge(metrics::router(node.admin.engine().clone(), scrapers));
+    let server = axum::serve(listener, routes).with_graceful_shutdown(stop.clone());
     let drained = async {
         server.await?;
         gateway.finish().await;
@@ -140,6 +142,9 @@ fn upkeep(admin: &Admin, database: &Database) -> Jobs {
     // An idle node must not meet an outage without its upstreams.
     jobs.every(Duration::from_secs(1), "upstreams", admin.clone(), |admin| async move {
         Ok(admin.gateway_setup().await.map(drop)?)
+    });
+    jobs.every(Duration::from_secs(1), "notices", admin.clone(), |admin| async move {
+        Ok(admin.deliver_notices().await.map(drop)?)
     });
     jobs.every(capstan_admin::SURVEY_INTERVAL, "survey", admin.clone(), |admin| async move {
         Ok(admin.refresh_survey().await?)

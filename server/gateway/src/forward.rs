@@ -12,8 +12,8 @@ use capstan_rest::{Context, bearer};
 use futures::{Stream, StreamExt, stream};
 use tokio::time::timeout;
 
-use crate::Gateway;
 use crate::sender::API_KEY;
+use crate::{Gateway, metrics};
 
 /// These describe one connection, or one encoding of the body.
 const HOP_BY_HOP: [&str; 10] = [
@@ -73,22 +73,22 @@ impl Fault {
     }
 
     pub fn garbled(upstream: &str, how: &str) -> Self {
-        Self::Broken(Problem::new(502, "UPSTREAM_GARBLED", format!("The upstream {upstream} sent {how}.")))
+        Self::Broken(metrics::counted(metrics::GARBLED, format!("The upstream {upstream} sent {how}.")))
     }
 
     fn stalled(upstream: &str, patience: Duration) -> Self {
         let detail = format!("The upstream {upstream} sent nothing for {} s.", patience.as_secs());
-        Self::Broken(Problem::new(504, "UPSTREAM_TIMEOUT", detail))
+        Self::Broken(metrics::counted(metrics::TIMEOUT, detail))
     }
 
     /// The error's own text is left out, since it names the upstream's address.
     fn of(upstream: &str, error: &reqwest::Error) -> Self {
         if error.is_connect() || error.is_builder() {
             let detail = format!("The upstream {upstream} cannot be reached.");
-            Self::Unsent(Problem::new(502, "UPSTREAM_UNREACHABLE", detail))
+            Self::Unsent(metrics::counted(metrics::UNREACHABLE, detail))
         } else {
             let detail = format!("The upstream {upstream} broke off its reply, or did not speak HTTP.");
-            Self::Broken(Problem::new(502, "UPSTREAM_FAILED", detail))
+            Self::Broken(metrics::counted(metrics::FAILED, detail))
         }
     }
 }
@@ -122,7 +122,7 @@ pub(crate) async fn send(
         let detail = format!(
             "The upstream {name} answered with a redirect, which is not followed. An admin can correct its URL."
         );
-        return Err(Fault::Unsent(Problem::new(502, "UPSTREAM_REDIRECTED", detail)));
+        return Err(Fault::Unsent(metrics::counted(metrics::REDIRECTED, detail)));
     }
     Ok(reply)
 }

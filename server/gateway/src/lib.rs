@@ -4,6 +4,7 @@
 mod forward;
 mod hook;
 mod mcp;
+mod metrics;
 mod model;
 mod parsing;
 mod sender;
@@ -19,6 +20,8 @@ use capstan_rules::{Caller, Settlement};
 use tokio::sync::oneshot;
 use tokio::time::{sleep, timeout};
 use tokio_util::task::TaskTracker;
+
+pub use self::metrics::register_metrics;
 
 /// How long a reply waits for its settlement, which goes on afterward.
 const SETTLE_WITHIN: Duration = Duration::from_secs(2);

@@ -12,6 +12,7 @@ use serde_json::Value;
 use super::setting::Setting;
 
 pub const API_KEY: &str = "the API key";
+const OBSERVES: &str = ", observing only";
 const FAILS_OPEN: &str = ", uncounted if the database is down";
 
 pub fn read<T: DeserializeOwned>(state: &Value) -> Option<T> {
@@ -66,6 +67,7 @@ fn cap(cap: &CallCap) -> Setting {
         }
         None => {}
     }
+    terms.extend(cap.mode.observes().then_some(OBSERVES));
     terms.extend(cap.require_session.then_some(", conversation required"));
     terms.extend(cap.fail_open.then_some(FAILS_OPEN));
     let size = Setting::sized(
@@ -80,7 +82,8 @@ fn cap(cap: &CallCap) -> Setting {
 fn budget(budget: &Budget, name: String) -> Setting {
     let tokens = if budget.unit == BudgetUnit::Tokens { " tokens" } else { "" };
     let (size, per) = (budget.limit.value(), format!("{tokens} {}", budget.window.phrase()));
-    let terms = if budget.fail_open { FAILS_OPEN } else { "" }.into();
+    let terms = [budget.mode.observes().then_some(OBSERVES), budget.fail_open.then_some(FAILS_OPEN)];
+    let terms = terms.into_iter().flatten().collect();
     Setting {
         id: budget.id.to_string(),
         terms,

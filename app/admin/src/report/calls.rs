@@ -14,7 +14,8 @@ use crate::failure::{engine_failed, unexpected};
 use crate::paging::{MAX_SIZE, Paging};
 use crate::{Actor, Admin, Result};
 
-const HEADER: [&str; 19] = [
+const OBSERVED: &str = "observed";
+const HEADER: [&str; 20] = [
     "time_utc",
     "id",
     "agent",
@@ -34,6 +35,7 @@ const HEADER: [&str; 19] = [
     "limit",
     "replayed",
     "repeats",
+    "observed_by",
 ];
 
 struct Cursor(Time, Uuid);
@@ -79,23 +81,26 @@ impl Admin {
         let before = paging.after.as_ref().map(|Cursor(at, id)| (*at, *id));
         let calls =
             self.engine().calls(filter, before, paging.rows_to_fetch()).await.map_err(engine_failed)?;
+        Ok(paging.page(self.presented(calls).await?, |call: &Call| Cursor(call.at, call.id)))
+    }
+
+    pub(super) async fn presented(&self, calls: Vec<RecordedCall>) -> Result<Vec<Call>> {
         let (agents, keys) = calls.iter().map(|call| (call.agent_id.clone(), call.key_id)).unzip();
         let names = self.names(agents, keys).await?;
         let calls = calls.into_iter().map(|call| present(call, &names)).collect::<Option<_>>();
-        let calls = calls
-            .ok_or_else(|| unexpected("a call's record holds a word that this version does not know"))?;
-        Ok(paging.page(calls, |call: &Call| Cursor(call.at, call.id)))
+        calls.ok_or_else(|| unexpected("a call's record holds a word that this version does not know"))
     }
 
     async fn call_filter(&self, actor: &Actor, query: &CallQuery) -> Result<CallFilter> {
         let agents = agents_of(actor, &query.agent)?;
         let invalid = |field, message| FieldError::new(field, "INVALID", message);
-        let verdicts = match filter("decision", &query.decision)?.as_deref() {
-            None => Vec::new(),
+        let decision = filter("decision", &query.decision)?;
+        let verdicts = match decision.as_deref() {
+            None | Some(OBSERVED) => Vec::new(),
             Some("refused") => vec![Verdict::Block, Verdict::Ask],
             Some(word) => vec![
                 Verdict::parse(word)
-                    .ok_or_else(|| invalid("decision", "Expected allow, block, ask or refused."))?,
+                    .ok_or_else(|| invalid("decision", "Expected allow, block, ask, refused or observed."))?,
             ],
         };
         let key = filter("key", &query.key)?
@@ -106,6 +111,7 @@ impl Admin {
         Ok(CallFilter {
             agents,
             verdicts,
+            observed: decision.as_deref() == Some(OBSERVED),
             key,
             tenant: filter("tenant", &query.tenant)?,
             session: filter("session_id", &query.session_id)?,
@@ -121,6 +127,7 @@ impl Admin {
 }
 
 fn present(call: RecordedCall, names: &Names) -> Option<Call> {
+    let code = call.code.as_deref().and_then(Code::parse);
     let limit = || {
         let unit = Unit::parse(call.limit_unit.as_ref()?)?;
         let (kind, source) =
@@ -129,6 +136,7 @@ fn present(call: RecordedCall, names: &Names) -> Option<Call> {
             id: call.limit_id.clone()?,
             kind,
             source,
+            code: code?,
             unit,
             used: unit.amount(call.used?),
             limit: unit.amount(call.size?),
@@ -150,8 +158,9 @@ fn present(call: RecordedCall, names: &Names) -> Option<Call> {
         model,
         stage: Stage::parse(&call.stage)?,
         decision: Verdict::parse(&call.outcome)?,
-        code: call.code.as_deref().and_then(Code::parse),
+        code,
         limit,
+        observed: call.observed.map(|limits| limits.0).unwrap_or_default(),
         approval_id: call.approval_id,
         replayed: call.replayed,
         repeats: call.repeats,
@@ -183,5 +192,6 @@ fn cells(call: Call) -> Vec<Cell> {
         size,
         Cell::value(call.replayed),
         Cell::value(call.repeats),
+        Cell::text(call.observed.into_iter().map(|limit| limit.id).collect::<Vec<_>>().join(", ")),
     ]
 }

@@ -57,8 +57,9 @@ pub async fn usage(admin: &Admin, actor: &Actor, id: Option<String>, query: Usag
     let mut budgets = Vec::new();
     for unit in BudgetUnit::ALL {
         // Usage is summed by the hour, which would give an hour's budget a single bar.
-        let charted =
-            meters.iter().filter(|(budget, _)| budget.unit == *unit && budget.window != Period::Hour);
+        let charted = meters.iter().filter(|(budget, _)| {
+            budget.mode.enforces() && budget.unit == *unit && budget.window != Period::Hour
+        });
         let Some((budget, meter)) = charted.max_by_key(|(_, meter)| meter.permille()).cloned() else {
             continue;
         };

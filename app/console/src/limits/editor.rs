@@ -1,7 +1,7 @@
 //! What every limit's editor does: checking against the organization's, noticing others' saves, saving.
 
 use capstan_rules::lower_only::Finding;
-use capstan_rules::{LimitId, Unit};
+use capstan_rules::{LimitId, Mode, Unit};
 use leptos::prelude::*;
 
 use super::document::Objection;
@@ -123,4 +123,13 @@ pub fn FailOpen(checked: RwSignal<bool>) -> impl IntoView {
             <Checkbox label="If the database is down, let requests through uncounted" checked />
         </div>
     }
+}
+
+#[component]
+pub fn Observe(checked: RwSignal<bool>) -> impl IntoView {
+    view! { <Checkbox label="Only observe: record what it would refuse, and refuse nothing" checked /> }
+}
+
+pub fn mode_of(observes: RwSignal<bool>) -> Mode {
+    if observes.get() { Mode::Observe } else { Mode::Enforce }
 }

@@ -1,7 +1,9 @@
 //! Caps, budgets and gates, as far as one list and one editor can treat them alike.
 
 use capstan_rules::lower_only::{self, Finding};
-use capstan_rules::{AgentLimits, Budget, CallCap, Gate, LimitId, LimitKind, OrgLimits};
+use capstan_rules::window::Period;
+use capstan_rules::words::counted;
+use capstan_rules::{Action, AgentLimits, Budget, CallCap, CapWindow, Gate, LimitId, LimitKind, OrgLimits};
 use serde::Serialize;
 
 use super::{budget, gate};
@@ -103,11 +105,31 @@ impl Limit {
 
     /// `is_agents` when it is in an agent's own document.
     pub fn sentence(&self, is_agents: bool) -> Sentence {
-        match self {
+        let mut sentence = match self {
             Self::Cap(cap) => super::cap::sentence(cap),
             Self::Budget(budget) => budget::sentence(budget, is_agents),
             Self::Gate(gate) => gate::sentence(gate),
-        }
+        };
+        sentence.end.extend(self.observes().then_some(" (observing only)"));
+        sentence
+    }
+
+    pub fn observes(&self) -> bool {
+        matches!(self, Self::Cap(CallCap { mode, .. }) | Self::Budget(Budget { mode, .. }) if mode.observes())
+    }
+
+    /// "3 calls stopped today", or "Would have stopped 3 calls today". Nothing for none.
+    pub fn stopped(&self, count: i64) -> Option<String> {
+        let (noun, is_hourly, asks) = match self {
+            Self::Cap(cap) => ("call", cap.window == CapWindow::Hour, cap.action == Action::Ask),
+            Self::Budget(budget) => ("request", budget.window == Period::Hour, false),
+            Self::Gate(_) => return None,
+        };
+        let (these, period) = (counted(count, noun), if is_hourly { "this hour" } else { "today" });
+        (count > 0).then(|| match self.observes() {
+            true => format!("Would have {} {these} {period}", if asks { "held" } else { "stopped" }),
+            false => format!("{these} stopped {period}"),
+        })
     }
 
     /// What lower-only has to say about it, as an agent's.

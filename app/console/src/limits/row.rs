@@ -3,7 +3,7 @@ use capstan_rules::{self as rules, Source};
 use leptos::prelude::*;
 
 use super::limit::Sentence;
-use super::{Document, Limit, Place, STOPPED_CALLS, budget, cap, gate};
+use super::{Document, Exceptions, Limit, Place, STOPPED_CALLS, budget, cap, gate};
 use crate::ui::*;
 
 /// A limit as a sentence, with what is worth knowing about it. Its children stand to the right.
@@ -15,7 +15,12 @@ pub fn LimitRow(
     meter: Signal<Option<rules::Meter>>,
     children: Children,
 ) -> impl IntoView {
-    let sentence = Memo::new(move |_| limit.read().sentence(source == Source::Agent));
+    let exceptions = Exceptions::get();
+    let sentence = Memo::new(move |_| {
+        let limit = limit.read();
+        let is_excepted = |kind| document.is_agents() && exceptions.covers(kind, limit.id().as_str());
+        limit.sentence(source == Source::Agent || limit.family().meter_kind().is_some_and(is_excepted))
+    });
     let words = move || {
         let Sentence { size, middle, name, end } = sentence.get();
         view! { "At most " <b>{size}</b> {middle} {name.map(|text| view! { <Code text /> })} {end} }
@@ -27,11 +32,12 @@ pub fn LimitRow(
     let facts = Signal::derive(move || {
         let (meter, zone) = (meter.read(), document.zone.read());
         let facts = match &*limit.read() {
-            Limit::Cap(cap) => cap::facts(cap, meter.as_ref(), matched.get(), &zone),
-            Limit::Budget(budget) => budget::facts(budget, meter.as_ref(), &zone),
+            Limit::Cap(cap) => cap::facts(cap, matched.get(), &zone),
+            Limit::Budget(budget) => budget::facts(budget, &zone),
             Limit::Gate(gate) => gate::facts(gate),
         };
-        facts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
+        let stopped = meter.as_ref().and_then(|meter| limit.read().stopped(meter.stopped));
+        stopped.into_iter().chain(facts.into_iter().flatten()).collect::<Vec<_>>().join(" · ")
     });
     let doubts = Memo::new(move |_| {
         let above = document.above.get().filter(|_| source == Source::Agent);
@@ -50,12 +56,19 @@ pub fn LimitRow(
     let place =
         first.family().meter_kind().map(|kind| Place { kind, source: Some(source), id: first.id().as_str() });
     let marked = place.map(Place::is_marked).unwrap_or_default();
-    let link = place
-        .map(|place| (STOPPED_CALLS, place.stopped_calls(document.agent.read_untracked().as_deref(), None)));
+    let calls = place.map(|place| place.stopped_calls(document.agent.read_untracked().as_deref(), None));
+    let observes = Memo::new(move |_| limit.read().observes());
+    let title = move || {
+        let link = calls.clone().map(|calls| match observes.get() {
+            true => ("Calls it would have stopped", calls + "&decision=observed"),
+            false => (STOPPED_CALLS, calls),
+        });
+        view! { <Titled detail=facts link>{words}</Titled> }.into_any()
+    };
     view! {
         <CardRow marked label=Signal::derive(move || sentence.read().text())>
             <div>
-                <Titled detail=facts link>{words}</Titled>
+                {title}
                 {move || doubts.get().into_iter().map(doubt).collect_view()}
             </div>
             {children()}

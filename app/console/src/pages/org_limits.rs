@@ -7,7 +7,7 @@ use leptos::prelude::*;
 
 use super::people_choices;
 use crate::calls::limits::{LimitsOfOrg, read_org_limits, save_org_limits};
-use crate::limits::{Document, Family, Limit, LimitList, LimitMeter, RateTile, ResetCount, Save};
+use crate::limits::{Document, Exceptions, Family, Limit, LimitList, LimitMeter, RateTile, ResetCount, Save};
 use crate::live::Live;
 use crate::load::{Data, load};
 use crate::session::Session;
@@ -42,6 +42,7 @@ fn page(data: Data<LimitsOfOrg>) -> AnyView {
             );
         }),
     };
+    let exceptions = Exceptions::provide(data.part(|page| page.exceptions.clone()), data.reload, None);
     let rate_tile = move |label, kind: LimitKind, pick: fn(&OrgLimits) -> Option<i64>| {
         let rate = data.part(move |page| pick(&page.view.limits));
         view! {
@@ -52,14 +53,27 @@ fn page(data: Data<LimitsOfOrg>) -> AnyView {
         }
     };
     let beside = Callback::new(move |(_, limit): (_, Memo<Limit>)| {
-        let limit = limit.get_untracked();
-        let Some(kind) = limit.family().meter_kind() else { return ().into_any() };
-        let holders = holders(data, kind, limit.id().to_string());
+        let first = limit.get_untracked();
+        let Some(kind) = first.family().meter_kind() else { return ().into_any() };
+        let holders = holders(data, kind, first.id().to_string());
+        let observed = data.part(move |page| {
+            let of_limit = page.activity.limits.iter().find(|it| it.kind == kind && it.id == *first.id());
+            of_limit.map_or(0, |it| it.observed)
+        });
+        let observed = move || {
+            let words = limit.read().stopped(observed.get()).filter(|_| limit.read().observes())?;
+            Some(view! { <Hint>{words}</Hint> }.into_any())
+        };
         let counts =
             move || holders.read().iter().map(|holder| (name_of(holder), holder.meter.clone())).collect();
+        let id = limit.read_untracked().id().clone();
+        let excepted = move || {
+            exceptions.covers(kind, id.as_str()).then(|| view! { <Badge>"Has exceptions"</Badge> }.into_any())
+        };
         view! {
+            {excepted}
             {(kind == LimitKind::Budget).then(|| view! { <ResetCount counts=Signal::derive(counts) /> })}
-            <RowMeter><Fullest holders /></RowMeter>
+            <RowMeter><Fullest holders />{observed}</RowMeter>
         }
         .into_any()
     });
@@ -73,6 +87,7 @@ fn page(data: Data<LimitsOfOrg>) -> AnyView {
             </Tiles>
             <LimitList document beside family=Family::Caps about="Each agent has its own count. The fullest are shown." />
             <LimitList document beside family=Family::Budgets about="Every budget applies to a model request. The fullest are shown." />
+            {exceptions.card("Exceptions", "Each ends if its limit is removed, or changes what it counts or does.")}
             {move || superseded(affected.get())}
         </Page>
     }

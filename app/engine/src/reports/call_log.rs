@@ -1,6 +1,8 @@
 //! The records of decisions, newest first.
 
-use capstan_rules::{Time, Tool, Verdict};
+use capstan_rules::{LimitMet, Time, Tool, Verdict};
+use serde_json::{Value, json};
+use sqlx::types::Json;
 use sqlx::{Postgres, QueryBuilder};
 use uuid::Uuid;
 
@@ -18,6 +20,8 @@ pub struct CallFilter {
     pub name: Option<String>,
     /// Empty is all.
     pub verdicts: Vec<Verdict>,
+    /// Keeps to calls that an observing limit would have refused. The next three then name that limit.
+    pub observed: bool,
     pub limit_id: Option<String>,
     pub limit_kind: Option<&'static str>,
     pub limit_source: Option<&'static str>,
@@ -45,6 +49,7 @@ pub struct RecordedCall {
     pub limit_unit: Option<String>,
     pub used: Option<i64>,
     pub size: Option<i64>,
+    pub observed: Option<Json<Vec<LimitMet>>>,
     pub approval_id: Option<Uuid>,
     pub replayed: bool,
     pub repeats: i32,
@@ -69,9 +74,19 @@ impl Engine {
         require(&mut query, "session_id = ", filter.session.as_ref());
         require(&mut query, "person = ", filter.person.as_ref());
         require(&mut query, "key_id = ", filter.key);
-        require(&mut query, "outcome <> 'allow' AND limit_id = ", filter.limit_id.as_ref());
-        require(&mut query, "limit_kind = ", filter.limit_kind);
-        require(&mut query, "limit_source = ", filter.limit_source);
+        if filter.observed {
+            let named = [
+                ("id", filter.limit_id.as_deref()),
+                ("kind", filter.limit_kind),
+                ("source", filter.limit_source),
+            ];
+            let limit: Value = named.into_iter().filter_map(|(field, value)| Some((field, value?))).collect();
+            require(&mut query, "observed IS NOT NULL AND observed @> ", Some(json!([limit])));
+        } else {
+            require(&mut query, "outcome <> 'allow' AND limit_id = ", filter.limit_id.as_ref());
+            require(&mut query, "limit_kind = ", filter.limit_kind);
+            require(&mut query, "limit_source = ", filter.limit_source);
+        }
         require(&mut query, "at >= ", filter.from);
         require(&mut query, "at < ", filter.to);
         if let Some(name) = &filter.name {

@@ -1,4 +1,4 @@
-//! Writes the effects of a run of the rules in one statement.
+//! Writes the effects of a run of the rules in one statement. Notices, which are rare, take a second.
 
 use capstan_rules::ledger::Effects;
 use capstan_rules::{CallFacts, Time};
@@ -25,6 +25,7 @@ pub async fn write(
     let facts: Vec<&CallFacts> = calls.iter().map(|row| &row.record.facts).collect();
     let (keys, tenants) = (log.keys_to_stamp(&effects.calls), log.tenants_to_stamp(&effects.tenants_seen));
     let (sums, lines): (Vec<_>, _) = (effects.usage_tallies.iter().collect(), &effects.usage_records);
+    let seq = |place: i64| (turn << 20) + place;
 
     let statement = sqlx::query_file_scalar!(
         "src/store/write.sql",
@@ -87,8 +88,18 @@ pub async fn write(
         column(&facts, |call| call.limit.as_ref().map(|(_, kind, ..)| kind.as_str())) as _,
         column(&facts, |call| call.limit.as_ref().map(|(_, _, source, _)| source.as_str())) as _,
         column(&facts, |call| call.limit.as_ref().map(|(.., unit)| unit.as_str())) as _,
+        observed_by_call(effects),
+        column(&calls, |row| seq(row.record.place)) as _,
+        column(&calls, |row| row.record.context) as _,
+        column(&calls, |row| row.record.in_reply) as _,
+        column(lines, |line| seq(line.place)) as _,
+        column(lines, |line| line.charge.request) as _,
+        column(lines, |line| (!line.reserves).then_some(now)) as _,
     );
-    let written = statement.fetch_optional(connection).await?.is_some();
+    let written = statement.fetch_optional(&mut *connection).await?.is_some();
+    if written && !effects.notices.is_empty() {
+        crate::post_notices(connection, now, &effects.notices).await?;
+    }
     if written {
         log.stamped(keys, tenants);
     }
@@ -113,4 +124,11 @@ fn approval_rows(effects: &Effects) -> Result<Value> {
         }))
     };
     effects.approvals.values().map(row).collect()
+}
+
+/// By the id of each call that an observing limit would have refused. Most batches have none.
+fn observed_by_call(effects: &Effects) -> Option<Value> {
+    let mut calls = effects.calls.iter().filter(|call| !call.observed.is_empty()).peekable();
+    calls.peek()?;
+    Some(calls.map(|call| (call.id.to_string(), json!(call.observed))).collect())
 }

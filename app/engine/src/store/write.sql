@@ -24,14 +24,17 @@ WITH advanced AS (
     SELECT * FROM unnest($13::timestamptz[], $14::uuid[], $15::integer[], $16::bigint[], $17::bigint[], $18::uuid[],
                          $19::uuid[], $20::boolean[], $21::text[], $22::text[], $23::text[], $24::text[], $25::text[],
                          $26::text[], $27::text[], $28::text[], $29::text[], $30::text[], $56::text[], $57::text[],
-                         $58::text[], $59::text[])
+                         $58::text[], $59::text[],
+                         $61::bigint[], $62::bigint[], $63::boolean[])
         AS call(at, id, repeats, used, size, key_id, approval_id, replayed, agent_id, person, tenant, session_id,
-                kind, name, stage, outcome, code, limit_id, canonical, limit_kind, limit_source, limit_unit)
+                kind, name, stage, outcome, code, limit_id, canonical, limit_kind, limit_source, limit_unit,
+                seq, context, in_reply)
     WHERE EXISTS (SELECT FROM advanced)
 ), calls_recorded AS (
     INSERT INTO calls (at, id, repeats, used, size, key_id, approval_id, replayed, agent_id, person, tenant, session_id,
-                       kind, name, stage, outcome, code, limit_id, canonical, limit_kind, limit_source, limit_unit)
-    SELECT * FROM new_calls
+                       kind, name, stage, outcome, code, limit_id, canonical, limit_kind, limit_source, limit_unit,
+                       seq, context, in_reply, observed)
+    SELECT *, $60::jsonb -> id::text FROM new_calls
     ON CONFLICT (at, id) DO UPDATE SET repeats = calls.repeats + excluded.repeats
 ), tenants_stamped AS (
     INSERT INTO tenants (id, last_seen_at)
@@ -49,10 +52,10 @@ WITH advanced AS (
         queries = sums.queries + excluded.queries, cost = sums.cost + excluded.cost
 ), usage_recorded AS (
     INSERT INTO usage_records (at, era, key_id, input, output, cache_read, cache_write, queries, cost, estimated,
-                               agent_id, person, tenant, model)
+                               agent_id, person, tenant, model, seq, request, settled_at)
     SELECT * FROM unnest($42::timestamptz[], $43::bigint[], $44::uuid[], $45::bigint[], $46::bigint[], $47::bigint[],
                          $48::bigint[], $49::bigint[], $50::bigint[], $51::boolean[], $52::text[], $53::text[],
-                         $54::text[], $55::text[])
+                         $54::text[], $55::text[], $64::bigint[], $65::uuid[], $66::timestamptz[])
     WHERE EXISTS (SELECT FROM advanced)
     RETURNING *, (NOT estimated)::integer AS reported
 ), journalled AS (

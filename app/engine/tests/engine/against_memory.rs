@@ -30,6 +30,8 @@ enum Step {
     SwitchNode,
 }
 
+const MODES: &[&str] = &["enforce", "enforce", "enforce", "observe"];
+
 fn pick<T: Clone + std::fmt::Debug>(choices: &'static [T]) -> impl Strategy<Value = T> {
     prop::sample::select(choices)
 }
@@ -40,10 +42,11 @@ fn any_limits() -> impl Strategy<Value = Value> {
         0..12i64,
         pick(&["hour", "day", "conversation"]),
         pick(&["block", "ask"]),
+        pick(MODES),
     );
     (prop::collection::vec(one, 0..3), prop::option::of(2..20i64)).prop_map(|(caps, rpm)| {
-        let numbered = caps.into_iter().enumerate().map(|(id, (target, limit, window, action))| {
-            json!({ "id": id.to_string(), "target": target, "limit": limit, "window": window, "action": action })
+        let numbered = caps.into_iter().enumerate().map(|(id, (target, limit, window, action, mode))| {
+            json!({ "id": id.to_string(), "target": target, "limit": limit, "window": window, "action": action, "mode": mode })
         });
         json!({ "call_caps": numbered.collect::<Vec<_>>(), "rate_limit_rpm": rpm })
     })
@@ -56,13 +59,18 @@ fn any_step() -> impl Strategy<Value = Step> {
     let call = call.prop_map(|(tool, session, stage, call_id, hold)| {
         json!({ "tool": tool, "session_id": session, "stage": stage, "call_id": call_id, "hold": hold })
     });
-    let budget =
-        (pick(&["org", "agent"]), 5..60i64, pick(&["dollars", "tokens"]), pick(&["hour", "day", "month"]));
+    let budget = (
+        pick(&["org", "agent"]),
+        5..60i64,
+        pick(&["dollars", "tokens"]),
+        pick(&["hour", "day", "month"]),
+        pick(MODES),
+    );
     let org = (any_limits(), pick(&["UTC", "UTC", "Asia/Kathmandu"]), prop::collection::vec(budget, 0..3))
         .prop_map(|(mut limits, zone, budgets)| {
             limits["timezone"] = zone.into();
-            limits["budgets"] = budgets.into_iter().enumerate().map(|(id, (per, limit, unit, window))| {
-            json!({ "id": id.to_string(), "per": per, "limit": limit, "unit": unit, "window": window })
+            limits["budgets"] = budgets.into_iter().enumerate().map(|(id, (per, limit, unit, window, mode))| {
+            json!({ "id": id.to_string(), "per": per, "limit": limit, "unit": unit, "window": window, "mode": mode })
         }).collect();
             limits
         });
@@ -85,7 +93,7 @@ async fn postgres_decides_and_counts_as_memory_does(pool: PgPool) {
         prop::collection::vec(any_step(), 1200).new_tree(&mut TestRunner::deterministic()).unwrap().current();
     let cluster = Cluster::start(pool, json!({})).await;
     let (mut memory, mut node, mut held) = (Memory::default(), 0, Vec::new());
-    let mut reserved = Vec::new();
+    let (mut reserved, mut observed) = (Vec::new(), 0);
     let mut outcomes = std::collections::BTreeSet::new();
 
     for (number, step) in steps.into_iter().enumerate() {
@@ -105,6 +113,7 @@ async fn postgres_decides_and_counts_as_memory_does(pool: PgPool) {
                         decide::authorize(&policy, agent, &cluster.caller, &request, reply.id, ledger)
                     });
                     assert_eq!(reply, expected, "step {number}: {call}");
+                    observed += reply.observed.len();
                     outcomes.insert((reply.code, reply.approval.is_some(), reply.replayed));
                     held.extend(
                         reply.approval.filter(|_| reply.decision == Verdict::Ask).map(|approval| approval.id),
@@ -157,5 +166,6 @@ async fn postgres_decides_and_counts_as_memory_does(pool: PgPool) {
             Step::SwitchNode => node = 1 - node,
         }
     }
+    assert!(observed > 0, "the walk should pass an observing cap");
     assert!(outcomes.len() >= 11, "the walk should reach most outcomes: {outcomes:?}");
 }

@@ -9,8 +9,8 @@ use crate::tally::{self, TallyQuery, Traffic};
 use crate::window::Period;
 use crate::words::span;
 use crate::{
-    Action, Agent, Budget, CallCap, CapWindow, Code, Decision, LimitKind, Meter, Per, Policy, Seconds,
-    SessionId, Source, Time, Unit,
+    Action, Agent, Budget, CallCap, CapWindow, Code, Decision, Exception, LimitKind, Meter, Per, Policy,
+    Seconds, SessionId, Source, Time, Unit,
 };
 
 pub(crate) struct Check<'a> {
@@ -22,6 +22,8 @@ pub(crate) struct Check<'a> {
     pub room_needed: Option<i64>,
     /// Absent for a conversation, which is counted whether or not a cap looks.
     pub count: Option<Count>,
+    /// When an exception to it expires, and its size from then on.
+    pub reverts: Option<(Time, i64)>,
 }
 
 #[derive(Clone, Copy)]
@@ -46,7 +48,15 @@ impl<'a> Check<'a> {
             window_seconds: window.map(|window| (window.end - window.start).num_seconds().max(1)),
             ..meter
         };
-        Self { meter, code, about, amount, room_needed: Some(amount.max(1)), count: Some(count) }
+        Self {
+            meter,
+            code,
+            about,
+            amount,
+            room_needed: Some(amount.max(1)),
+            count: Some(count),
+            reverts: None,
+        }
     }
 
     pub fn cap(
@@ -57,6 +67,8 @@ impl<'a> Check<'a> {
         ledger: &mut Ledger,
     ) -> Self {
         let meter = Meter::new(cap.id.clone(), LimitKind::CallCap, source, Unit::Calls, cap.limit);
+        let meter = Meter { mode: cap.mode, ..meter };
+        let exception = agent.cap_exception(cap, ledger.now);
         let code = if cap.action == Action::Ask { Code::CallCapAsk } else { Code::CallCapExceeded };
         let period = match cap.window {
             CapWindow::Hour => Period::Hour,
@@ -73,7 +85,9 @@ impl<'a> Check<'a> {
                     amount: 1,
                     room_needed: Some(1),
                     count: None,
-                };
+                    reverts: None,
+                }
+                .excepted(exception);
             }
         };
         let (name, window) = (cap.counter_name(), Shape::Fixed(period.around(ledger.now, policy.zone)));
@@ -86,7 +100,16 @@ impl<'a> Check<'a> {
             },
         };
         let count = Count::seeded(ledger, Key::new(name, agent.id.as_str()), window, seed);
-        Self::on(count, meter, (code, About::Cap(cap)), 1)
+        Self::on(count, meter, (code, About::Cap(cap)), 1).excepted(exception)
+    }
+
+    /// With the exception's value for its size, if this is the organization's limit.
+    pub fn excepted(mut self, exception: Option<&Exception>) -> Self {
+        if let Some(exception) = exception.filter(|_| self.meter.source == Source::Org) {
+            self.reverts = exception.expires_at.map(|at| (at, self.meter.limit));
+            self.meter.limit = exception.value;
+        }
+        self
     }
 
     /// For an amount that is no estimate: 0 fits a full quota, and giving back always passes.
@@ -102,9 +125,18 @@ impl<'a> Check<'a> {
         }
     }
 
+    /// Whether it stands in the request's way, or would if it enforced.
+    pub fn objects(&self) -> bool {
+        matches!(self.code, Code::SessionRequired | Code::ModelPriceUnknown) || self.is_full()
+    }
+
     /// `None` when no wait makes room.
     pub fn room_at(&self) -> Option<Time> {
-        self.count.as_ref().filter(|_| self.meter.limit > 0)?.room_at(self.room_needed?, self.meter.limit)
+        let under = |limit| self.count.as_ref().filter(|_| limit > 0)?.room_at(self.room_needed?, limit);
+        let Some((expiry, usual)) = self.reverts else { return under(self.meter.limit) };
+        let fits_then = usual > 0 && self.meter.used.saturating_add(self.room_needed.unwrap_or(0)) <= usual;
+        let afterwards = if fits_then { Some(expiry) } else { under(usual).map(|at| at.max(expiry)) };
+        under(self.meter.limit).filter(|at| *at < expiry).or(afterwards)
     }
 
     pub fn refusal(&self, id: Uuid, now: Time) -> Decision {
@@ -114,12 +146,14 @@ impl<'a> Check<'a> {
             return Decision::refuse(id, self.code, message).by_limit(Some(self.meter.clone()));
         }
         let rule = match self.about {
-            About::Cap(cap) => format!("This agent may make {}", cap.allowance()),
+            About::Cap(cap) => format!("This agent may make {}", cap.allowance_of(limit)),
             About::Rate(who) => format!("This {who} may make {} a minute", unit.phrase(limit)),
             About::Budget(budget) if budget.per == Per::Org => {
                 format!("The organization may use {}", budget.allowance())
             }
-            About::Budget(budget) => format!("This {} may use {}", budget.per.as_str(), budget.allowance()),
+            About::Budget(budget) => {
+                format!("This {} may use {}", budget.per.as_str(), budget.allowance_of(limit))
+            }
             About::Quota(Some(window)) => {
                 format!("This tenant may use {} {}", unit.phrase(limit), window.phrase())
             }

@@ -1,18 +1,21 @@
 //! Every limit that matches applies. An allowed request takes from all of them, a refused one from none.
+//! A limit that observes is taken from like the rest, and has no say.
 
 use uuid::Uuid;
 
-use super::{About, Asker, Check};
+use super::{About, Asker, Check, announce};
 use crate::ledger::Ledger;
 use crate::{
-    Agent, CapWindow, Code, Decision, Dimension, HoldReason, LimitId, Meter, Policy, SessionId, Time, Tool,
-    Unit, rate, tenant,
+    Agent, AgentId, CapWindow, Code, Decision, Dimension, HoldReason, LimitId, LimitMet, Meter, Mode, Policy,
+    SessionId, Time, Tool, Unit, rate, tenant,
 };
 
 #[derive(Default)]
 pub(crate) struct Checks<'a> {
     checks: Vec<Check<'a>>,
     uncounted: Vec<Meter>,
+    /// Whose caps are among the checks.
+    agent: Option<&'a AgentId>,
 }
 
 impl<'a> Checks<'a> {
@@ -22,7 +25,7 @@ impl<'a> Checks<'a> {
             .chain(rate::key_check(asker.policy, asker.caller, ledger))
             .chain(rate::person_check(asker.policy, asker.caller, ledger))
             .chain(qps);
-        Self { checks: checks.collect(), uncounted: Vec::new() }
+        Self { checks: checks.collect(), ..Self::default() }
     }
 
     pub fn add(&mut self, checks: impl IntoIterator<Item = Check<'a>>) {
@@ -39,19 +42,24 @@ impl<'a> Checks<'a> {
         session: Option<&SessionId>,
         ledger: &mut Ledger,
     ) {
+        self.agent = Some(&agent.id);
         for (source, cap) in policy.caps(agent).filter(|(_, cap)| cap.target.matches(tool)) {
             let check = Check::cap(policy, agent, (source, cap), session, ledger);
             if paid_as.iter().any(|name| cap.target.matches(name)) {
-                // A cap added since then has the action in its count, which must fit. One that was paid
-                // stops it only by going to 0.
-                let is_new = policy.counting_since(Some(agent), &cap.counter_name()) > paid_at;
+                if cap.mode.observes() {
+                    // It has had its one look at the action.
+                    continue;
+                }
+                // A cap added or enforced since then has the action in its count, which must fit. One that
+                // was paid stops it only by going to 0.
+                let is_new = policy.enforcing_since(agent, &cap.counter_name()) > paid_at;
                 self.checks.push(Check { amount: 0, room_needed: is_new.then_some(0), ..check });
                 continue;
             }
             let cannot_count = cap.window == CapWindow::Conversation && session.is_none();
             if cannot_count && cap.require_session {
                 self.checks.push(Check { code: Code::SessionRequired, ..check });
-            } else if cannot_count && cap.limit > 0 {
+            } else if cannot_count && check.meter.limit > 0 {
                 // A limit of 0 needs no count, so it holds with or without a conversation.
                 self.uncounted.push(check.meter);
             } else {
@@ -60,32 +68,32 @@ impl<'a> Checks<'a> {
         }
     }
 
+    fn objecting(&self, mode: Mode) -> impl DoubleEndedIterator<Item = &Check<'a>> {
+        self.checks.iter().filter(move |check| check.meter.mode == mode && check.objects())
+    }
+
     /// The refusal of the stopping limit that frees last.
     pub fn refusal(&self, id: Uuid, now: Time) -> Option<Decision> {
-        let stops = |check: &&Check| {
-            check.code == Code::SessionRequired || (check.is_full() && check.code != Code::CallCapAsk)
-        };
-        let last = self
-            .checks
-            .iter()
-            .rev()
-            .filter(stops)
-            .max_by_key(|check| check.room_at().unwrap_or(Time::MAX_UTC));
+        let stopping = self.objecting(Mode::Enforce).filter(|check| check.code != Code::CallCapAsk);
+        let last = stopping.rev().max_by_key(|check| check.room_at().unwrap_or(Time::MAX_UTC));
         last.map(|check| check.refusal(id, now))
+    }
+
+    /// [`Self::refusal`], for a request that then ends.
+    pub fn refuse(&self, id: Uuid, ledger: &mut Ledger) -> Option<Decision> {
+        self.refusal(id, ledger.now).inspect(|_| announce::refusing(&self.checks, self.agent, ledger))
     }
 
     /// The asking caps that are used up.
     pub fn asks(&self) -> impl Iterator<Item = HoldReason> {
-        self.checks.iter().filter(|check| check.code == Code::CallCapAsk && check.is_full()).filter_map(
-            |check| {
-                let About::Cap(cap) = check.about else { return None };
-                Some(HoldReason {
-                    text: cap.sentence(),
-                    limit: Some(check.meter.clone()),
-                    approvers: cap.approvers.clone(),
-                })
-            },
-        )
+        self.objecting(Mode::Enforce).filter(|check| check.code == Code::CallCapAsk).filter_map(|check| {
+            let About::Cap(cap) = check.about else { return None };
+            Some(HoldReason {
+                text: cap.sentence_of(check.meter.limit),
+                limit: Some(check.meter.clone()),
+                approvers: cap.approvers.clone(),
+            })
+        })
     }
 
     pub fn uncounted(&self) -> &[Meter] {
@@ -94,6 +102,9 @@ impl<'a> Checks<'a> {
 
     /// Takes from every counter, and allows the request.
     pub fn take(self, id: Uuid, ledger: &mut Ledger) -> Decision {
+        announce::taking(&self.checks, self.agent, ledger);
+        let observed =
+            self.objecting(Mode::Observe).map(|check| LimitMet::of(&check.meter, check.code)).collect();
         let mut uncounted: Vec<LimitId> = self.uncounted.into_iter().map(|meter| meter.id).collect();
         uncounted.dedup();
         let meters = self.checks.into_iter().map(|Check { meter, amount, count, .. }| {
@@ -102,13 +113,13 @@ impl<'a> Checks<'a> {
             }
             Meter { used: meter.used.saturating_add(amount).max(0), ..meter }
         });
-        let capped = meters.filter(|meter| meter.limit != Check::UNCAPPED);
+        let capped = meters.filter(|meter| meter.limit != Check::UNCAPPED && meter.mode.enforces());
         // Room in different units does not compare, so counts of requests come first.
         let limit = capped.min_by_key(|meter| match meter.unit {
             Unit::Calls | Unit::Requests | Unit::Queries => (0, meter.remaining()),
             _ => (1, -meter.permille()),
         });
-        let mut decision = Decision { limit, uncounted, ..Decision::allow(id) };
+        let mut decision = Decision { limit, uncounted, observed, ..Decision::allow(id) };
         if !decision.uncounted.is_empty() {
             decision.message += " It names no conversation, so caps per conversation could not count it.";
         }

@@ -1,5 +1,6 @@
 //! Decisions. Each is a function from the policy and the ledger to a reply and its effects.
 
+mod announce;
 mod answer;
 mod check;
 mod checks;
@@ -14,11 +15,13 @@ mod tool_call;
 
 use uuid::Uuid;
 
+pub(crate) use self::announce::Told;
 pub use self::answer::answer;
 pub(crate) use self::check::{About, Check};
 pub(crate) use self::checks::Checks;
 pub(crate) use self::model_request::Reservation;
 pub use self::quota_check::{check_quota, check_tenant_quota};
+pub(crate) use self::settle::correct_counts;
 pub use self::settle::{report, settle};
 pub(crate) use self::span::SpanState;
 pub use self::span::{Span, report_span};
@@ -48,10 +51,15 @@ pub fn authorize(
     id: Uuid,
     ledger: &mut Ledger,
 ) -> Decision {
+    let mut context = 0;
     let decision = admit(agent, caller, request.tenant.as_ref(), id, |tenant| {
         let asker = Asker { id, policy, agent, caller, tenant, session: request.session.as_ref() };
         match &request.ask {
-            Ask::Tool(call) => tool_call::decide(&Call::new(asker, call), ledger),
+            Ask::Tool(call) => {
+                let call = Call::new(asker, call);
+                context = call.short_context();
+                tool_call::decide(&call, ledger)
+            }
             Ask::Model(model) => model_request::decide(&asker, model, ledger),
         }
     });
@@ -65,7 +73,10 @@ pub fn authorize(
         let limit = decision.limit.as_ref().map(|limit| limit.tally_item()).unwrap_or_default();
         ledger.tally(Traffic::Stopped.scope(&agent.id), limit, 1);
     }
-    ledger.record(CallRecord::of(caller, request, &decision));
+    for limit in &decision.observed {
+        ledger.tally(Traffic::Observed.scope(&agent.id), limit.tally_item(), 1);
+    }
+    ledger.record(CallRecord { context, ..CallRecord::of(caller, request, &decision) });
     decision
 }
 

@@ -59,6 +59,7 @@ pub(super) fn checks<'a>(
 pub(super) fn decide(asker: &Asker, request: &ModelRequest, ledger: &mut Ledger) -> Decision {
     let Asker { id, policy, agent, .. } = *asker;
     let charge = Charge::new(policy, asker.caller, asker.tenant.cloned(), request.model.clone(), ledger.now);
+    let charge = Charge { request: Some(id), ..charge };
     let (input, output) = (request.input_tokens.unwrap_or(0), request.max_output_tokens.unwrap_or(0));
     let (estimate, price) =
         (Usage { input, output, queries: 1, ..Usage::default() }, policy.price_of(&request.model));
@@ -73,6 +74,10 @@ pub(super) fn decide(asker: &Asker, request: &ModelRequest, ledger: &mut Ledger)
         .filter(|check| check.meter.unit == Unit::Dollars && check.meter.limit != Check::UNCAPPED)
     {
         let Some(price) = price else {
+            if check.meter.mode.observes() {
+                check.code = Code::ModelPriceUnknown;
+                continue;
+            }
             let message = format!(
                 "A dollar limit applies, and {} has no price. An admin can give it one.",
                 request.model
@@ -84,12 +89,12 @@ pub(super) fn decide(asker: &Asker, request: &ModelRequest, ledger: &mut Ledger)
     }
     let mut all = Checks::for_any_request(asker, ledger);
     all.add(spending);
-    if let Some(refusal) = all.refusal(id, ledger.now) {
+    if let Some(refusal) = all.refuse(id, ledger) {
         return refusal;
     }
 
     ledger.tally(Traffic::Models.scope(&agent.id), request.model.to_string(), 1);
-    ledger.book(&charge, estimate, true);
+    ledger.reserve(&charge, estimate);
     let key = Reservation::key(if request.by_gateway { OF_GATEWAY } else { OF_AGENT }, &agent.id, id);
     Reservation::Open((charge, estimate, price).into()).keep(key, ledger);
     all.take(id, ledger)

@@ -1,7 +1,7 @@
 //! What is answered while the store cannot be reached. `None` means that there is no answer.
 //!
-//! Where every limit that matches fails open, the real rules run on empty counts. So whatever needs no
-//! count still holds: a pause, a tenant that is not the key's, a limit of 0.
+//! Where every limit that matches fails open or only observes, the real rules run on empty counts. So whatever
+//! needs no count still holds: a pause, a tenant that is not the key's, a limit of 0.
 
 use uuid::Uuid;
 
@@ -22,14 +22,17 @@ pub fn authorize(
 ) -> Option<Decision> {
     let (limits_fail_open, dimensions): (_, &[_]) = match &request.ask {
         Ask::Tool(call) => {
-            let caps_do = policy.caps(agent).all(|(_, cap)| cap.fail_open || !cap.target.matches(&call.tool));
+            let caps_do = policy
+                .caps(agent)
+                .all(|(_, cap)| cap.fail_open || cap.mode.observes() || !cap.target.matches(&call.tool));
             let dimensions: &[_] = if call.in_reply { &[] } else { &[Dimension::Qps] };
             (caps_do && call.hold.is_none() && call.approval_id.is_none(), dimensions)
         }
         Ask::Model(_) => {
             let applies = |per| per != Per::Person || caller.person.is_some();
-            let budgets_do =
-                policy.budgets(agent).all(|(_, budget)| budget.fail_open || !applies(budget.per));
+            let budgets_do = policy
+                .budgets(agent)
+                .all(|(_, budget)| budget.fail_open || budget.mode.observes() || !applies(budget.per));
             (budgets_do, &[Dimension::Qps, Dimension::Tokens, Dimension::Cost, Dimension::Queries])
         }
     };
@@ -58,7 +61,7 @@ fn degraded(decision: Decision, may_pass: bool) -> Option<Decision> {
     let is_turned_away =
         matches!(decision.code, Some(Code::AgentPaused | Code::PersonRequired | Code::TenantMismatch));
     let is_answer = is_turned_away || (may_pass && decision.decision != Verdict::Ask);
-    is_answer.then_some(Decision { degraded: true, limit: None, ..decision })
+    is_answer.then_some(Decision { degraded: true, limit: None, observed: Vec::new(), ..decision })
 }
 
 fn quotas_fail_open(policy: &Policy, id: Option<&TenantId>, dimensions: &[Dimension]) -> bool {

@@ -86,12 +86,13 @@ fn any_caps() -> impl Strategy<Value = Vec<Value>> {
         0..4i64,
         pick(&["hour", "day", "conversation"]),
         pick(&["block", "ask"]),
+        pick(&["enforce", "enforce", "observe"]),
     );
     prop::collection::vec(one, 0..4).prop_map(|caps| {
         let numbered = caps.into_iter().enumerate();
         numbered
-            .map(|(n, (target, limit, window, action))| {
-                with(cap(target, limit, window, action), "id", n.to_string())
+            .map(|(n, (target, limit, window, action, mode))| {
+                with(with(cap(target, limit, window, action), "mode", mode), "id", n.to_string())
             })
             .collect()
     })
@@ -105,22 +106,51 @@ proptest! {
         org_caps in any_caps(),
         own_caps in any_caps(),
         own_rpm in prop::option::of(0..30i64),
+        exceptions in prop::collection::vec((0..4usize, 0..6i64, prop::option::of(0..3000i64)), 0..3),
         steps in prop::collection::vec(("s/a|s/b|t/b|a|s_a", prop::option::of("x|y"), "run|proposed", 0..900i64, any::<bool>()), 1..30),
     ) {
         // Only admins answer the organization's caps, and the owner approves all that they can.
         let for_admins = |cap: Value| if cap["action"] == "ask" { with(cap, "approvers", "admins") } else { cap };
         let mut world = World::new(json!({ "call_caps": org_caps.into_iter().map(for_admins).collect::<Vec<_>>(), "rate_limit_rpm": 3 }));
         world.install(serde_json::from_value(json!({ "call_caps": own_caps, "rate_limit_rpm": own_rpm })).unwrap());
+        for (place, value, seconds) in exceptions {
+            world.except(place, value, seconds);
+        }
         for (tool, session, stage, gap, hurries) in steps {
             world.wait(if hurries { 0 } else { gap });
             let call = json!({ "tool": tool, "session_id": session, "stage": stage });
             let mut alone = world.clone();
             alone.install(AgentLimits::default());
+            // An exception is exactly the organization setting that value, for as long as it lasts.
+            alone.policy.org = world.policy.agents[&world.caller.agent].ceilings(&world.policy.org, world.now).into_owned();
+            alone.agent().exceptions.clear();
             let (reply, org_alone) = (world.ask(call.clone()), alone.ask(call));
             prop_assert!(!reply.is_allowed() || org_alone.is_allowed(), "{:?}", org_alone);
             if reply.decision == Verdict::Ask {
                 let _ = world.approve(owner(), reply.approval.unwrap().id);
             }
+        }
+    }
+
+    #[test]
+    fn observing_caps_change_no_answer_however_the_documents_change(
+        steps in prop::collection::vec(
+            ("s/a|s/b|a|s_a", prop::option::of("x|y"), "run|proposed|hook", prop::option::weighted(0.2, (any::<bool>(), any_caps()))),
+            1..40,
+        ),
+    ) {
+        let (mut world, mut without) = (World::new(json!({})), World::new(json!({})));
+        for (tool, session, stage, save) in steps {
+            if let Some((is_orgs, caps)) = save {
+                let enforcing = caps.iter().filter(|cap| cap["mode"] == "enforce").cloned().collect();
+                for (world, caps) in [(&mut world, caps), (&mut without, enforcing)] {
+                    let body = json!({ "call_caps": caps });
+                    if is_orgs { world.save_org(body) } else { world.install(serde_json::from_value(body).unwrap()) }
+                }
+            }
+            let call = json!({ "tool": tool, "session_id": session, "stage": stage });
+            let (reply, expected) = (world.ask(call.clone()), without.ask(call));
+            prop_assert_eq!((reply.code, reply.limit), (expected.code, expected.limit));
         }
     }
 

@@ -4,6 +4,8 @@
 
 mod commands;
 mod demo;
+mod limits_file;
+mod monitoring;
 mod private_postgres;
 mod program;
 mod secret_key;

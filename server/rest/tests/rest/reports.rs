@@ -171,7 +171,7 @@ async fn a_stopped_call_names_its_limit_and_count_and_a_limit_finds_its_calls(po
     assert_eq!(column(&stopped["items"], "repeats"), [2]);
     assert_eq!(
         stopped["items"][0]["limit"],
-        json!({ "id": "refunds", "kind": "call_cap", "source": "org", "unit": "calls", "used": 2, "limit": 2 })
+        json!({ "id": "refunds", "kind": "call_cap", "source": "org", "code": "CALL_CAP_EXCEEDED", "unit": "calls", "used": 2, "limit": 2 })
     );
     assert_eq!(
         org.owner.column("/api/calls?name=Stripe/Refund&decision=allow", "tool").await,

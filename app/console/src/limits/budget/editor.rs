@@ -1,9 +1,11 @@
 use capstan_rules::window::Period;
-use capstan_rules::{Budget, BudgetUnit, Per, Unit};
+use capstan_rules::{Budget, BudgetUnit, LimitKind, Per, Unit};
 use leptos::prelude::*;
+use serde_json::json;
 
 use crate::limits::Limit;
-use crate::limits::editor::{Editing, FailOpen, LimitForm};
+use crate::limits::editor::{Editing, FailOpen, LimitForm, Observe, mode_of};
+use crate::limits::replay::Replay;
 use crate::ui::*;
 
 #[component]
@@ -18,6 +20,7 @@ pub fn BudgetEditor(editing: Editing) -> impl IntoView {
     let counts = word(base.map_or(BudgetUnit::Dollars, |base| base.unit).as_str());
     let window = word(base.map_or(Period::Month, |base| base.window).as_str());
     let per = word(base.map_or(Per::Agent, |base| base.per).as_str());
+    let observes = RwSignal::new(base.is_some_and(|base| base.mode.observes()));
     let fail_open = RwSignal::new(base.is_some_and(|base| base.fail_open));
 
     let chosen_unit = move || BudgetUnit::parse(&counts.read()).unwrap_or(BudgetUnit::Dollars);
@@ -32,9 +35,15 @@ pub fn BudgetEditor(editing: Editing) -> impl IntoView {
             window,
             unit: chosen_unit(),
             limit: unit.get().amount(parsed()?.ok()?),
+            mode: mode_of(observes),
             fail_open: fail_open.get(),
         }))
     }));
+    let shape = Signal::derive(move || {
+        Some(
+            json!({ "id": editing.base_id(), "per": per.get(), "window": window.get(), "unit": counts.get() }),
+        )
+    });
 
     let units: Choices =
         BudgetUnit::ALL.iter().map(|unit| (unit.as_str().into(), unit.as_str().into())).collect();
@@ -47,7 +56,11 @@ pub fn BudgetEditor(editing: Editing) -> impl IntoView {
     });
     view! {
         <LimitForm checked size unit mistakes is_blank=Signal::derive(move || size.read().is_empty())
-            options=move || view! { <FailOpen checked=fail_open /> }>
+            options=move || view! {
+                <Observe checked=observes />
+                {move || (!observes.get()).then(|| view! { <FailOpen checked=fail_open /> })}
+                <Replay document=editing.document kind=LimitKind::Budget shape size unit />
+            }>
             <Input value=size label="Amount" look=Look::Amount placeholder="$250 or 5M" focus=true
                 invalid=Signal::derive(move || !mistakes.read().is_empty() || checked.refuses("limit")) />
             <Select value=counts label="Unit" options=units />

@@ -3,8 +3,7 @@ mod reset;
 mod tile;
 
 use capstan_rules::window::Period;
-use capstan_rules::words::counted;
-use capstan_rules::{self as rules, Budget, BudgetUnit, Unit};
+use capstan_rules::{Budget, BudgetUnit, Unit};
 pub use editor::BudgetEditor;
 pub use reset::ResetCount;
 pub use tile::{BudgetTile, outlook, used_by};
@@ -31,17 +30,14 @@ pub fn sentence(budget: &Budget, is_agents: bool) -> Sentence {
     }
 }
 
-pub fn facts(budget: &Budget, meter: Option<&rules::Meter>, zone: &str) -> Vec<Option<String>> {
-    let period = if budget.window == Period::Hour { "this hour" } else { "today" };
-    let stopped = meter.map(|meter| meter.stopped).filter(|requests| *requests > 0);
+pub fn facts(budget: &Budget, zone: &str) -> Vec<Option<String>> {
     vec![
-        stopped.map(|requests| format!("{} stopped {period}", counted(requests, "request"))),
         Some(match budget.window {
             Period::Hour => "Starts again on the hour".to_owned(),
             Period::Day => format!("Days start at 00:00 {zone}"),
             Period::Week => format!("Weeks start on Monday, 00:00 {zone}"),
             Period::Month => format!("Months start on the 1st, 00:00 {zone}"),
         }),
-        budget.fail_open.then(|| FAILS_OPEN.to_owned()),
+        (budget.fail_open && budget.mode.enforces()).then(|| FAILS_OPEN.to_owned()),
     ]
 }

@@ -4,8 +4,9 @@ use capstan_rules::typed::parse_count;
 use capstan_rules::words::grouped;
 use capstan_rules::{Action, Approvers, CallCap, CapWindow, Email, Target};
 use leptos::prelude::*;
+use serde_json::{Value, json};
 
-use crate::limits::editor::Editing;
+use crate::limits::editor::{Editing, mode_of};
 use crate::ui::unless_blank;
 
 pub const OWNERS: &str = "owners";
@@ -18,6 +19,7 @@ pub struct CapDraft {
     pub target: RwSignal<String>,
     pub window: RwSignal<String>,
     pub action: RwSignal<String>,
+    pub observes: RwSignal<bool>,
     pub require_session: RwSignal<bool>,
     pub fail_open: RwSignal<bool>,
     pub approvers: RwSignal<String>,
@@ -36,6 +38,7 @@ impl CapDraft {
             target: RwSignal::new(cap.map(|cap| cap.target.to_string()).unwrap_or_default()),
             window: RwSignal::new(cap.map_or(CapWindow::Hour, |cap| cap.window).as_str().into()),
             action: RwSignal::new(cap.map_or(Action::Block, |cap| cap.action).as_str().into()),
+            observes: RwSignal::new(cap.is_some_and(|cap| cap.mode.observes())),
             require_session: RwSignal::new(cap.is_some_and(|cap| cap.require_session)),
             fail_open: RwSignal::new(cap.is_some_and(|cap| cap.fail_open)),
             approvers: RwSignal::new(approvers.into()),
@@ -63,6 +66,17 @@ impl CapDraft {
         *self.action.read() == Action::Ask.as_str()
     }
 
+    /// What a replay needs of it, but for its size.
+    pub fn shape(self, editing: Editing) -> Option<Value> {
+        Some(json!({
+            "id": editing.base_id(),
+            "target": self.parsed_target()?.ok()?,
+            "window": self.window.get(),
+            "action": self.action.get(),
+            "require_session": self.is_per_conversation() && self.require_session.get(),
+        }))
+    }
+
     /// `None` until every field is filled in and readable.
     pub fn cap(self, editing: Editing) -> Option<CallCap> {
         let (limit, target) = (self.parsed_limit()?.ok()?, self.parsed_target()?.ok()?);
@@ -77,6 +91,7 @@ impl CapDraft {
         let (id, fail_open) = (editing.id(target.canonical())?, self.fail_open.get());
         let require_session = self.is_per_conversation() && self.require_session.get();
         Some(CallCap {
+            mode: mode_of(self.observes),
             require_session,
             approvers,
             fail_open,

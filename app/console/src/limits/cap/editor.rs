@@ -1,9 +1,10 @@
-use capstan_rules::{Action, CapWindow, Unit};
+use capstan_rules::{Action, CapWindow, LimitKind, Unit};
 use leptos::prelude::*;
 
 use super::draft::{ADMINS, CapDraft, NAMED, OWNERS};
 use super::matching;
-use crate::limits::editor::{Editing, FailOpen, LimitForm};
+use crate::limits::editor::{Editing, FailOpen, LimitForm, Observe};
+use crate::limits::replay::Replay;
 use crate::limits::{Document, Limit};
 use crate::ui::*;
 
@@ -21,6 +22,7 @@ pub fn CapEditor(editing: Editing) -> impl IntoView {
     let limit_error = move || draft.parsed_limit().and_then(Result::err);
     let target_error = move || draft.parsed_target().and_then(Result::err);
     let mistakes = Signal::derive(move || limit_error().into_iter().chain(target_error()).collect());
+    let shape = Signal::derive(move || draft.shape(editing));
 
     let windows: Choices =
         CapWindow::ALL.iter().map(|window| (window.as_str().into(), window.phrase().into())).collect();
@@ -28,7 +30,7 @@ pub fn CapEditor(editing: Editing) -> impl IntoView {
         Action::ALL.iter().map(|action| (action.as_str().into(), action.phrase().into())).collect();
     view! {
         <LimitForm checked size=draft.limit unit=Unit::Calls mistakes is_blank=Signal::derive(move || draft.is_blank())
-            options=move || view! { <Matches draft document /> <Options draft document /> }>
+            options=move || view! { <Matches draft document /> <Options draft document /> <Replay document kind=LimitKind::CallCap shape size=draft.limit unit=Unit::Calls /> }>
             <Input value=draft.limit label="Calls" look=Look::Count placeholder="20" focus=true
                 invalid=Signal::derive(move || limit_error().is_some() || checked.refuses("limit")) />
             "calls to"
@@ -81,10 +83,11 @@ fn Options(draft: CapDraft, document: Document) -> impl IntoView {
         }
     };
     view! {
+        <Observe checked=draft.observes />
         {move || draft.is_per_conversation().then(|| view! {
             <Checkbox label="Refuse calls that name no conversation" checked=draft.require_session />
         })}
         {move || names_approvers.get().then(approvers)}
-        <FailOpen checked=draft.fail_open />
+        {move || (!draft.observes.get()).then(|| view! { <FailOpen checked=draft.fail_open /> })}
     }
 }

@@ -2,7 +2,7 @@ mod draft;
 mod editor;
 
 use capstan_rules::words::{counted, grouped};
-use capstan_rules::{self as rules, Approvers, CallCap, CapWindow, Target, Tool};
+use capstan_rules::{Approvers, CallCap, CapWindow, Target, Tool};
 pub use editor::CapEditor;
 
 use super::editor::FAILS_OPEN;
@@ -21,17 +21,14 @@ pub fn sentence(cap: &CallCap) -> Sentence {
     }
 }
 
-pub fn facts(cap: &CallCap, meter: Option<&rules::Meter>, matched: usize, zone: &str) -> Vec<Option<String>> {
-    let period = if cap.window == CapWindow::Hour { "this hour" } else { "today" };
-    let stopped = meter.map(|meter| meter.stopped).filter(|calls| *calls > 0);
+pub fn facts(cap: &CallCap, matched: usize, zone: &str) -> Vec<Option<String>> {
     vec![
-        stopped.map(|calls| format!("{} stopped {period}", counted(calls, "call"))),
         Some(match matched {
             0 => "Matches no tool in use".to_owned(),
             tools => format!("Matches {} in use", counted(tools as i64, "tool")),
         }),
         (cap.window == CapWindow::Day).then(|| format!("Days start at 00:00 {zone}")),
-        cap.require_session.then(|| "Refuses calls with no conversation".to_owned()),
+        cap.require_session.then(|| format!("{} calls with no conversation", if cap.mode.observes() { "Would refuse" } else { "Refuses" })),
         cap.approvers.as_ref().map(|approvers| match approvers {
             Approvers::Admins => "Admins approve".to_owned(),
             Approvers::People(people) => {
@@ -41,6 +38,6 @@ pub fn facts(cap: &CallCap, meter: Option<&rules::Meter>, matched: usize, zone: 
                 )
             }
         }),
-        cap.fail_open.then(|| FAILS_OPEN.to_owned()),
+        (cap.fail_open && cap.mode.enforces()).then(|| FAILS_OPEN.to_owned()),
     ]
 }

@@ -51,20 +51,43 @@ pub fn Entry(
 }
 
 fn reason(call: &Call) -> AnyView {
-    let Some(LimitMet { id, kind, source, unit, used, limit }) = &call.limit else {
+    let Some(met) = call.limit.as_ref().or(call.observed.first()) else {
         return call
             .code
             .map(in_words)
             .or(call.replayed.then_some("A repeat of an earlier answer"))
             .into_any();
     };
-    let place = Place { kind: *kind, source: Some(*source), id };
-    let words = format!("{}, at {} of {}", place.title(), unit.show(used.value()), unit.show(limit.value()));
-    if *kind == LimitKind::TenantQuota && !Session::get().reads_all() {
+    let place = place_of(met);
+    let words = match call.observed.len() {
+        0 => format!("{}, at {}", place.title(), count_of(met)),
+        1 => would_have(met),
+        all => format!("{}, and {} more", would_have(met), all - 1),
+    };
+    if met.kind == LimitKind::TenantQuota && !Session::get().reads_all() {
         return words.into_any();
     }
     let href = place.address(Some(&call.agent), call.tenant.as_deref());
     view! { <span class="relative min-w-0 wrap-anywhere text-ink *:inline-block *:py-0.5"><TextLink href>{words}</TextLink></span> }.into_any()
+}
+
+fn place_of(met: &LimitMet) -> Place<'_> {
+    Place { kind: met.kind, source: Some(met.source), id: &met.id }
+}
+
+fn count_of(met: &LimitMet) -> String {
+    format!("{} of {}", met.unit.show(met.used.value()), met.unit.show(met.limit.value()))
+}
+
+fn would_have(met: &LimitMet) -> String {
+    let verb = if met.code.verdict() == Verdict::Ask { "held" } else { "stopped" };
+    let why = match met.code {
+        Refusal::SessionRequired | Refusal::ModelPriceUnknown => {
+            format!(": {}", in_words(met.code).to_lowercase())
+        }
+        _ => format!(", at {}", count_of(met)),
+    };
+    format!("{} would have {verb} it{why}", place_of(met).title())
 }
 
 fn in_words(code: Refusal) -> &'static str {
@@ -105,6 +128,7 @@ fn details(call: Call, filters: Filters) -> AnyView {
             "Refused alike within a minute",
             (call.repeats > 1).then(|| format!("{} times", grouped(call.repeats.into()))),
         ),
+        ("Observed", call.observed.iter().map(would_have).reduce(|all, next| format!("{all}. {next}"))),
         ("Id", Some(call.id.to_string())),
     ];
     let facts = facts.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();

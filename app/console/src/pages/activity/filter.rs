@@ -12,6 +12,7 @@ const OUTCOMES: &[(&str, &str)] = &[
     ("block", "Stopped"),
     ("ask", "Held"),
     ("refused", "Stopped or held"),
+    ("observed", "Would be refused"),
 ];
 /// The filters that a person types. A key is picked from a call.
 const TYPED: &[(&str, &str)] = &[

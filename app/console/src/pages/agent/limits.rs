@@ -10,7 +10,7 @@ use super::chart::{FirstCall, TrafficChart};
 use super::lists::Lists;
 use super::{AgentPage, of_id};
 use crate::calls::limits::{LimitsOfAgent, read_agent_limits, save_agent_limits};
-use crate::limits::{BudgetTile, Document, Limit, LimitMeter, RateTile, Save};
+use crate::limits::{BudgetTile, Document, Exceptions, Limit, LimitMeter, RateTile, Save};
 use crate::live::Live;
 use crate::load::{Data, load};
 use crate::ui::*;
@@ -51,9 +51,15 @@ fn page(data: Data<LimitsOfAgent>) -> AnyView {
             );
         }),
     };
+    let exceptions =
+        Exceptions::provide(data.part(|page| page.exceptions.clone()), data.reload, Some(document));
     let fullest_budget = move |unit: BudgetUnit| {
         data.part(move |page| {
-            let meters = page.view.effective.iter().filter(|meter| meter.kind == LimitKind::Budget);
+            let meters = page
+                .view
+                .effective
+                .iter()
+                .filter(|meter| meter.kind == LimitKind::Budget && meter.mode.enforces());
             let budgets = meters.filter_map(|meter| {
                 let list = if meter.source == Source::Org {
                     &page.view.org.budgets
@@ -74,6 +80,7 @@ fn page(data: Data<LimitsOfAgent>) -> AnyView {
                 <BudgetTile fullest=fullest_budget(BudgetUnit::Tokens)><Stopped traffic /></BudgetTile>
             </Tiles>
             <Lists data document />
+            {exceptions.card("Exceptions", "This agent’s own values for the organization’s limits.")}
             {move || match is_quiet.get() {
                 true => view! { <FirstCall id=id() /> }.into_any(),
                 false => view! { <TrafficChart id=id() traffic /> }.into_any(),
@@ -90,15 +97,24 @@ fn Rate(data: Data<LimitsOfAgent>, document: Document) -> impl IntoView {
         let rates = page.view.effective.iter().filter(|meter| meter.kind == LimitKind::AgentRate);
         rates.min_by_key(|meter| meter.limit).cloned()
     });
-    let origin = data.part(|page| match (page.view.limits.rate_limit_rpm, page.view.org.rate_limit_rpm) {
-        (Some(own), Some(org)) if own > org => {
-            format!("Its own {} is superseded by the organization’s", grouped(own))
-        }
-        (Some(own), Some(org)) if own < org => format!("Lowered from the organization’s {}", grouped(org)),
-        (Some(_), _) => "Set for this agent".to_owned(),
-        (None, Some(_)) => "Set by the organization".to_owned(),
-        (None, None) => "Neither it nor the organization sets one".to_owned(),
-    });
+    let exceptions = Exceptions::get();
+    let is_excepted = move || exceptions.covers(LimitKind::AgentRate, LimitKind::AgentRate.as_str());
+    let origin =
+        data.part(move |page| match (page.view.limits.rate_limit_rpm, page.view.org.rate_limit_rpm) {
+            (Some(own), Some(org)) if own > org => {
+                format!("Its own {} is superseded by the organization’s", grouped(own))
+            }
+            (Some(own), Some(org)) if own < org && is_excepted() => {
+                format!("Lowered from an exception of {}", grouped(org))
+            }
+            (None, Some(_)) if is_excepted() => "Set by an exception".to_owned(),
+            (Some(own), Some(org)) if own < org => {
+                format!("Lowered from the organization’s {}", grouped(org))
+            }
+            (Some(_), _) => "Set for this agent".to_owned(),
+            (None, Some(_)) => "Set by the organization".to_owned(),
+            (None, None) => "Neither it nor the organization sets one".to_owned(),
+        });
     view! {
         <RateTile label="Requests a minute" kind=LimitKind::AgentRate rate document>
             <LimitMeter meter large=true />
@@ -111,7 +127,11 @@ fn Rate(data: Data<LimitsOfAgent>, document: Document) -> impl IntoView {
 #[component]
 fn FullestCap(data: Data<LimitsOfAgent>) -> impl IntoView {
     let fullest = data.part(|page| {
-        let caps = page.view.effective.iter().filter(|meter| meter.kind == LimitKind::CallCap);
+        let caps = page
+            .view
+            .effective
+            .iter()
+            .filter(|meter| meter.kind == LimitKind::CallCap && meter.mode.enforces());
         let meter = caps.max_by_key(|meter| (meter.permille(), -meter.limit))?;
         let caps =
             if meter.source == Source::Org { &page.view.org.call_caps } else { &page.view.limits.call_caps };
