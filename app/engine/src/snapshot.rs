@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use capstan_rules::{
-    Agent, AgentId, AgentLimits, Caller, CountedSince, OrgLimits, Policy, Prices, Quota, Quotas, Recounts,
-    TenantId, Time,
+    Agent, AgentId, AgentLimits, Caller, CountedSince, Listeners, OrgLimits, Policy, Prices, Quota, Quotas,
+    Recounts, TenantId, Time,
 };
 use chrono::TimeDelta;
 use foldhash::HashMap;
@@ -20,6 +20,7 @@ use crate::{Error, Result};
 
 pub(crate) struct Snapshot {
     pub policy: Arc<Policy>,
+    pub listeners: Listeners,
     /// The keys that have not been revoked.
     pub keys: HashMap<Uuid, Caller>,
     key_ids: HashMap<Vec<u8>, Uuid>,
@@ -60,8 +61,13 @@ impl Snapshot {
             ..Policy::default().with_org(org.limits.0)
         };
 
-        let mut snapshot =
-            Self { policy: Arc::new(policy), keys: HashMap::default(), key_ids: HashMap::default() };
+        let listeners = crate::notices::listeners(connection).await?;
+        let mut snapshot = Self {
+            policy: Arc::new(policy),
+            listeners,
+            keys: HashMap::default(),
+            key_ids: HashMap::default(),
+        };
         let keys = sqlx::query!(
             "SELECT id, secret_hash, agent_id, person, tenant, expires_at FROM runtime_keys WHERE revoked_at IS NULL"
         );
@@ -87,16 +93,20 @@ async fn read_agents(connection: &mut PgConnection) -> Result<HashMap<AgentId, A
            FROM agents"#
     );
     let mut agents = HashMap::default();
-    for row in rows.fetch_all(connection).await? {
+    for row in rows.fetch_all(&mut *connection).await? {
         let agent = Agent {
             id: parse(row.id)?,
             limits: row.limits.0,
+            exceptions: Vec::new(),
             counted_since: row.counted_since.0,
             tenants: row.tenants.map(|tenants| tenants.into_iter().map(parse).collect()).transpose()?,
             require_person: row.require_person,
             paused: row.paused,
         };
         agents.insert(agent.id.clone(), agent);
+    }
+    for (id, exception) in crate::granted_exceptions(connection, None).await? {
+        agents.entry(id).and_modify(|agent| agent.exceptions.push(exception));
     }
     Ok(agents)
 }

@@ -125,6 +125,11 @@ impl Count {
         self.counter.current.saturating_add(fading)
     }
 
+    /// What is counted, and since which reset.
+    pub fn identity(&self) -> String {
+        format!("{} {}", self.counter.reset_at, self.key.series)
+    }
+
     /// The current window. A gauge has none.
     pub fn window(&self) -> Option<Span> {
         (self.length != ENDLESS)

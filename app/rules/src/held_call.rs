@@ -9,7 +9,7 @@ use uuid::Uuid;
 use crate::decide::Call;
 use crate::ledger::{Key, Ledger};
 use crate::words::grouped;
-use crate::{AgentId, Approval, ApprovalStatus, Code, Decision, HoldReason, TenantId, Time, Tool};
+use crate::{AgentId, Approval, ApprovalStatus, Code, Decision, HoldReason, Notice, TenantId, Time, Tool};
 
 const MAX_PENDING_PER_TENANT: usize = 100;
 const MAX_PENDING_PER_AGENT: usize = 1000;
@@ -150,6 +150,9 @@ pub(crate) fn hold(
             (approval, Some(call.asked.arguments.json().clone()))
         }
     };
+    if ledger.listeners.held_calls {
+        ledger.announce(Notice::held(&approval, ledger.now));
+    }
     let decision = waiting(call.id, &approval);
     save(ledger, approval, arguments);
     decision

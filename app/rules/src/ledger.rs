@@ -16,12 +16,12 @@ use crate::continuation::Continuations;
 use crate::conversation::Conversation;
 use crate::counter::Counter;
 use crate::credit::Credits;
-use crate::decide::{Reservation, SpanState};
+use crate::decide::{Reservation, SpanState, Told};
 use crate::held_call::Desk;
-use crate::replay::Replay;
+use crate::repeat::Repeat;
 use crate::reported::Reported;
 use crate::tally::{Tally, TallyQuery, UsageItem};
-use crate::{Approval, CallRecord, Charge, TenantId, Time, Usage, UsageRecord, window};
+use crate::{Approval, CallRecord, Charge, Listeners, Notice, TenantId, Time, Usage, UsageRecord, window};
 
 /// Names a cell: what is counted, and for whom.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -47,9 +47,9 @@ pub(crate) trait CellValue: Sized {
 }
 
 macro_rules! cell_values {
-    ($($name:ident),+) => {
+    ($($(#[$meta:meta])* $name:ident),+) => {
         #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-        enum Contents { $($name($name)),+ }
+        enum Contents { $($(#[$meta])* $name($name)),+ }
 
         $(impl CellValue for $name {
             fn within(cell: &Cell) -> Option<&Self> {
@@ -62,7 +62,19 @@ macro_rules! cell_values {
         })+
     };
 }
-cell_values!(Continuations, Counter, Conversation, Credits, Desk, Replay, Reported, Reservation, SpanState);
+cell_values!(
+    Continuations,
+    Counter,
+    Conversation,
+    Credits,
+    Desk,
+    #[serde(alias = "Replay")]
+    Repeat,
+    Reported,
+    Reservation,
+    SpanState,
+    Told
+);
 
 /// What a store has fetched. `None` records that there is no such thing.
 #[derive(Debug, Default)]
@@ -73,6 +85,8 @@ pub struct Facts {
     pub usage: HashMap<TallyQuery, Vec<(UsageItem, Usage)>>,
     /// For a key, the cell that comes next in its series.
     pub successors: HashMap<Key, Option<Cell>>,
+    /// There are no cells to fetch: one that is not here does not exist.
+    pub complete: bool,
 }
 
 impl Facts {
@@ -102,11 +116,13 @@ impl Needs {
     }
 }
 
+/// Each with the time after which it may be swept away.
+pub type Cells = HashMap<Key, (Cell, Time)>;
+
 /// What a store must write, all or nothing.
 #[derive(Debug, Default)]
 pub struct Effects {
-    /// Each with the time after which it may be swept away.
-    pub cells: HashMap<Key, (Cell, Time)>,
+    pub cells: Cells,
     pub approvals: HashMap<Uuid, Approval>,
     /// For the approvals that are new, the call's arguments as JSON.
     pub held_arguments: HashMap<Uuid, Arc<str>>,
@@ -116,11 +132,14 @@ pub struct Effects {
     pub calls: Vec<CallRecord>,
     pub usage_records: Vec<UsageRecord>,
     pub tenants_seen: HashSet<TenantId>,
+    pub notices: Vec<Notice>,
 }
 
 /// One run of the rules at one moment. Each request sees the effects of those before it.
 pub struct Ledger<'a> {
     pub now: Time,
+    /// Nobody, unless the store says otherwise before it runs the rules.
+    pub listeners: Listeners,
     facts: &'a Facts,
     needs: RefCell<Needs>,
     effects: Effects,
@@ -133,10 +152,26 @@ impl<'a> Ledger<'a> {
         now: Time,
         rules: impl FnOnce(&mut Self) -> T,
     ) -> Result<(T, Effects), Box<Needs>> {
-        let mut ledger = Self { now, facts, needs: RefCell::default(), effects: Effects::default() };
+        let mut ledger = Self::resume(facts, now, Cells::default());
         let result = rules(&mut ledger);
         let needs = ledger.needs.into_inner();
         if needs.is_empty() { Ok((result, ledger.effects)) } else { Err(Box::new(needs)) }
+    }
+
+    /// Goes on from the cells that earlier runs left.
+    pub(crate) fn resume(facts: &'a Facts, now: Time, cells: Cells) -> Self {
+        let effects = Effects { cells, ..Effects::default() };
+        Self { now, listeners: Listeners::default(), facts, needs: RefCell::default(), effects }
+    }
+
+    pub(crate) fn into_cells(self) -> Cells {
+        self.effects.cells
+    }
+
+    /// For runs that nobody will store.
+    pub(crate) fn drop_records(&mut self) {
+        self.effects.calls.clear();
+        self.effects.usage_records.clear();
     }
 
     pub(crate) fn get<T: CellValue>(&self, key: &Key) -> Option<&T> {
@@ -144,7 +179,7 @@ impl<'a> Ledger<'a> {
             return T::within(cell);
         }
         let fact = self.facts.cells.get(key);
-        if fact.is_none() {
+        if fact.is_none() && !self.facts.complete {
             self.needs.borrow_mut().cells.insert(key.clone());
         }
         T::within(fact?.as_ref()?)
@@ -166,7 +201,7 @@ impl<'a> Ledger<'a> {
 
     /// False while the cell has yet to be fetched, when its absence says nothing.
     pub(crate) fn knows(&self, key: &Key) -> bool {
-        self.facts.cells.contains_key(key)
+        self.facts.complete || self.facts.cells.contains_key(key)
     }
 
     pub(crate) fn put(&mut self, key: Key, value: impl CellValue, needed_until: Time) {
@@ -237,15 +272,33 @@ impl<'a> Ledger<'a> {
                 usage,
             );
         }
-        self.effects.usage_records.push(UsageRecord { charge: charge.clone(), usage, estimated });
+        let (charge, place) = (charge.clone(), self.place());
+        self.effects.usage_records.push(UsageRecord { charge, usage, estimated, reserves: false, place });
+    }
+
+    /// Books a request's estimate, which is at least its one query.
+    pub(crate) fn reserve(&mut self, charge: &Charge, estimate: Usage) {
+        self.book(charge, estimate, true);
+        if let Some(line) = self.effects.usage_records.last_mut() {
+            line.reserves = true;
+        }
+    }
+
+    /// How many records this run has made. They share its time, so this is what orders them.
+    fn place(&self) -> i64 {
+        (self.effects.calls.len() + self.effects.usage_records.len()) as i64
     }
 
     pub(crate) fn saw_tenant(&mut self, tenant: &TenantId) {
         self.effects.tenants_seen.insert(tenant.clone());
     }
 
+    pub(crate) fn announce(&mut self, notice: Notice) {
+        self.effects.notices.push(notice);
+    }
+
     pub(crate) fn record(&mut self, call: CallRecord) {
-        self.effects.calls.push(call);
+        self.effects.calls.push(CallRecord { place: self.place(), ..call });
     }
 
     pub(crate) fn tally(&mut self, scope: String, item: String, amount: i64) {

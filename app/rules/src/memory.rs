@@ -9,10 +9,13 @@ use uuid::Uuid;
 use crate::ledger::{Cell, Facts, Key, Ledger};
 use crate::meter::{self, Busiest};
 use crate::tally::{Tally, TallyQuery, UsageItem};
-use crate::{Agent, Approval, Meter, Policy, Time, Usage};
+use crate::{Agent, Approval, Listeners, Meter, Notice, Policy, Time, Usage};
 
 #[derive(Clone, Debug, Default)]
 pub struct Memory {
+    pub listeners: Listeners,
+    /// Those given so far, oldest first.
+    pub notices: Vec<Notice>,
     cells: BTreeMap<Key, (Cell, Time)>,
     approvals: HashMap<Uuid, Approval>,
     tallies: HashMap<Tally, i64>,
@@ -24,7 +27,10 @@ impl Memory {
     pub fn run<T>(&mut self, now: Time, mut rules: impl FnMut(&mut Ledger) -> T) -> T {
         let mut facts = Facts::default();
         let (result, effects) = loop {
-            let needs = match Ledger::run(&facts, now, &mut rules) {
+            let needs = match Ledger::run(&facts, now, |ledger| {
+                ledger.listeners = self.listeners;
+                rules(ledger)
+            }) {
                 Ok(done) => break done,
                 Err(needs) => *needs,
             };
@@ -48,6 +54,7 @@ impl Memory {
         };
         self.cells.extend(effects.cells);
         self.approvals.extend(effects.approvals);
+        self.notices.extend(effects.notices);
         for (tally, amount) in effects.tallies {
             let total = self.tallies.entry(tally).or_default();
             *total = total.saturating_add(amount);

@@ -13,8 +13,9 @@ from support.capstan import process
 
 
 @contextlib.contextmanager
-def serving(app):
-    with socket.create_server(("127.0.0.1", 0)) as listener:
+def serving(app, bound=None):
+    with bound or socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.listen()
         server = uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=1))
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()

@@ -2,13 +2,11 @@
 
 use capstan_contract::UpstreamKind;
 use capstan_rules::input::{self, Fields};
-use reqwest::Url;
 use serde_json::Value;
 
 use super::stored::Stored;
-use crate::{Result, SecretKey};
+use crate::{Result, SecretKey, outbound};
 
-const MAX_URL_BYTES: usize = 2000;
 const MAX_KEY_BYTES: usize = 8000;
 
 /// The upstream as it is once `body` is applied to it.
@@ -77,22 +75,7 @@ fn clean_key(value: &Value) -> std::result::Result<String, &'static str> {
 }
 
 fn clean_url(text: &str, kind: UpstreamKind) -> std::result::Result<String, &'static str> {
-    const EXPECTED: &str = "Expected an address that starts with https:// or http://.";
-    const TOO_LONG: &str = "Use at most 2,000 characters.";
-    let text = Some(text.trim()).filter(|text| text.len() <= MAX_URL_BYTES).ok_or(TOO_LONG)?;
-    let mut url = Url::parse(text).or(Err(EXPECTED))?;
-    if !["http", "https"].contains(&url.scheme()) || text.contains(char::is_whitespace) {
-        return Err(EXPECTED);
-    }
-    if url.as_str().len() > MAX_URL_BYTES {
-        return Err(TOO_LONG);
-    }
-    if !url.username().is_empty() || url.password().is_some() {
-        return Err("Leave the user name and password out. The key has a field of its own.");
-    }
-    if url.fragment().is_some() {
-        return Err("Leave out the # and what follows it.");
-    }
+    let mut url = outbound::web_url(text)?;
     if kind == UpstreamKind::Mcp {
         return Ok(url.into());
     }

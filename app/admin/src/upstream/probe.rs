@@ -1,7 +1,6 @@
 //! The connection test. It asks for something free, and repeats nothing that the upstream says,
 //! since providers quote the key that they refuse.
 
-use std::error::Error;
 use std::io::{self, ErrorKind};
 use std::time::Duration;
 
@@ -18,7 +17,7 @@ use sse_stream::SseStream;
 use tokio::time::timeout;
 
 use super::stored::{Stored, Upstream};
-use crate::{Actor, Admin, Result};
+use crate::{Actor, Admin, Result, outbound};
 
 const ANSWER_WITHIN: Duration = Duration::from_secs(10);
 const CLOSE_WITHIN: Duration = Duration::from_secs(1);
@@ -192,22 +191,5 @@ fn bounded(reply: Response) -> impl Stream<Item = io::Result<bytes::Bytes>> {
 }
 
 fn unreachable(error: &reqwest::Error) -> UpstreamTest {
-    // An I/O error's `source` skips the error that it wraps.
-    let mut causes = std::iter::successors(Some(error as &(dyn Error + 'static)), |&cause| {
-        match cause.downcast_ref::<io::Error>() {
-            Some(io) => io.get_ref().map(|inner| inner as &(dyn Error + 'static)),
-            None => cause.source(),
-        }
-    });
-    let detail = match causes.find_map(|cause| cause.downcast_ref::<rustls::Error>()) {
-        Some(rustls::Error::InvalidCertificate(_)) => {
-            "Its certificate has expired, is for another name, or is from an authority that this machine does not trust."
-        }
-        Some(_) => "No secure connection could be made. Check whether its address starts with http://.",
-        None if error.is_connect() => {
-            "It cannot be reached. Check the host and the port, and that it is running."
-        }
-        None => "It closed the connection, or did not answer in HTTP.",
-    };
-    found(Unreachable, detail)
+    found(Unreachable, outbound::why_unreachable(error))
 }

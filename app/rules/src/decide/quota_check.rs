@@ -34,7 +34,7 @@ pub fn check_tenant_quota(
     ledger.saw_tenant(tenant);
     let mut checks = Checks::default();
     checks.add([tenant::check(policy, tenant, dimension, check.amount, ledger).for_exactly()]);
-    let decision = checks.refusal(id, ledger.now).unwrap_or_else(|| {
+    let decision = checks.refuse(id, ledger).unwrap_or_else(|| {
         let usage = match dimension {
             Dimension::Tokens => Some(Usage { input: check.amount, ..Usage::default() }),
             Dimension::Cost => Some(Usage { cost: check.amount, ..Usage::default() }),

@@ -1,7 +1,7 @@
 //! What was really used replaces what was reserved. It counts once for each id and each response.
 
 use super::model_request::{OF_AGENT, OF_GATEWAY, OF_RESPONSE, checks};
-use super::{Check, Reservation};
+use super::{Check, Reservation, announce};
 use crate::ledger::{Key, Ledger};
 use crate::reported::Stream;
 use crate::tally::UNPRICED;
@@ -145,14 +145,27 @@ fn feed_gates(agent: &Agent, subject: Option<&Subject>, tokens: i64, ledger: &mu
 fn replace(policy: &Policy, agent: &Agent, charge: &Charge, (old, new): (Entry, Entry), ledger: &mut Ledger) {
     let [before, after] =
         [old, new].map(|entry| policy.recounts.apply(charge.model.as_str(), charge.era, entry.usage));
-    for Check { count, amount, .. } in checks(policy, agent, charge, &after.minus(before), ledger) {
-        if let Some(count) = count {
-            count.settle(ledger, (charge.at, charge.era), amount);
-        }
+    correct_counts(policy, agent, charge, &after.minus(before), ledger);
+    if ledger.listeners.limits {
+        announce::settled(&checks(policy, agent, charge, &Usage::default(), ledger), ledger);
     }
     ledger.book(charge, Usage::default().minus(before), old.estimated);
     ledger.book(charge, after, new.estimated);
     if let Some(tenant) = &charge.tenant {
         ledger.saw_tenant(tenant);
+    }
+}
+
+pub(crate) fn correct_counts(
+    policy: &Policy,
+    agent: &Agent,
+    charge: &Charge,
+    change: &Usage,
+    ledger: &mut Ledger,
+) {
+    for Check { count, amount, .. } in checks(policy, agent, charge, change, ledger) {
+        if let Some(count) = count {
+            count.settle(ledger, (charge.at, charge.era), amount);
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! A tool call's way through replay, credit, approval and caps.
+//! A tool call's way through repeat, credit, approval and caps.
 
 use std::ops::Deref;
 
@@ -7,7 +7,7 @@ use crate::arguments::hash_part;
 use crate::conversation::{self, Conversation};
 use crate::credit::{self, Credit};
 use crate::ledger::Ledger;
-use crate::replay::{self, Replay, Seen};
+use crate::repeat::{self, Repeat, Seen};
 use crate::tally::{self, Traffic};
 use crate::words::grouped;
 use crate::{
@@ -44,6 +44,11 @@ impl<'a> Call<'a> {
         Self { asker, asked, context }
     }
 
+    /// Enough of its context for a record to tell one action from those around it.
+    pub fn short_context(&self) -> i64 {
+        self.context.get(..12).and_then(|digits| i64::from_str_radix(digits, 16).ok()).unwrap_or(0)
+    }
+
     /// Equal for the same call, and for no other.
     pub fn fingerprint(&self) -> String {
         blake3::Hasher::new()
@@ -57,7 +62,7 @@ impl<'a> Call<'a> {
 pub(super) fn decide(call: &Call, ledger: &mut Ledger) -> Decision {
     let mut checks =
         if call.asked.in_reply { Checks::default() } else { Checks::for_any_request(call, ledger) };
-    match replay::look_up(ledger, call) {
+    match repeat::look_up(ledger, call) {
         Seen::New => {}
         Seen::Again(earlier) => return replayed(call, checks, earlier, ledger),
         Seen::OnAnotherCall => {
@@ -96,7 +101,7 @@ pub(super) fn decide(call: &Call, ledger: &mut Ledger) -> Decision {
         return ended;
     }
 
-    if let Some(refusal) = checks.refusal(call.id, ledger.now) {
+    if let Some(refusal) = checks.refuse(call.id, ledger) {
         let approved = approval.filter(|approval| approval.status == ApprovalStatus::Approved);
         if let Some(approved) = approved.filter(|_| refusal.code == Some(Code::CallCapExceeded)) {
             let blocked =
@@ -124,7 +129,7 @@ pub(super) fn decide(call: &Call, ledger: &mut Ledger) -> Decision {
         return *refusal;
     }
     credit::pass(ledger, call, credit, approved_by);
-    replay::note(ledger, call, None);
+    repeat::note(ledger, call, None);
     let mut decision = checks.take(call.id, ledger);
     if let Some(approved) = approval {
         decision.approval = Some(approved.link());
@@ -135,16 +140,16 @@ pub(super) fn decide(call: &Call, ledger: &mut Ledger) -> Decision {
 }
 
 /// Rate limits apply again; caps do not.
-fn replayed(call: &Call, checks: Checks, earlier: Replay, ledger: &mut Ledger) -> Decision {
-    checks.refusal(call.id, ledger.now).unwrap_or_else(|| {
-        replay::note(ledger, call, Some(earlier));
+fn replayed(call: &Call, checks: Checks, earlier: Repeat, ledger: &mut Ledger) -> Decision {
+    checks.refuse(call.id, ledger).unwrap_or_else(|| {
+        repeat::note(ledger, call, Some(earlier));
         Decision { replayed: true, ..checks.take(call.id, ledger) }
     })
 }
 
-/// Like a replay, it meets rate limits again and no caps, and is recorded as a repeat.
+/// Like a repeat of a lost reply, it meets rate limits again and no caps, and is recorded as one.
 fn continued(call: &Call, checks: Checks, round: u8, ledger: &mut Ledger) -> Decision {
-    checks.refusal(call.id, ledger.now).unwrap_or_else(|| {
+    checks.refuse(call.id, ledger).unwrap_or_else(|| {
         continuation::spend(ledger, call);
         Decision { replayed: true, round, ..checks.take(call.id, ledger) }
     })

@@ -22,7 +22,7 @@ impl World {
         self.policy.tenants.insert(tenant.parse().unwrap(), quota);
     }
 
-    fn check(&mut self, kind: &str, amount: i64) -> Decision {
+    pub fn check(&mut self, kind: &str, amount: i64) -> Decision {
         let check = QuotaCheck::read(&json!({ "kind": kind, "amount": amount })).unwrap();
         let agent = &self.policy.agents[&self.caller.agent];
         self.memory.run(self.now, |ledger| {

@@ -154,7 +154,8 @@ async fn every_route_lets_in_only_whom_it_should(pool: PgPool) {
 
     let approval = org.hold("stripe/refund").await;
     org.set_org_caps(&[crate::app::refunds(2, "block")]).await;
-    let request = org.owner.post("/api/agents/support/exception-requests", crate::exceptions::more_refunds(5));
+    let request =
+        org.owner.post("/api/agents/support/exception-requests", crate::exceptions::more_refunds(5));
     let exception = format!("exceptions/{}", text(&request.await.ok()["id"]));
     let owners_token = text(&org.owner.column("/api/tokens", "id").await[0]);
     let entry = org.admin.column("/api/audit?action=agent.limits_saved", "id").await.remove(0);

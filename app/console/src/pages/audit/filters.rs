@@ -13,6 +13,7 @@ const KINDS: &[(&str, &str)] = &[
     ("tenant", "Tenants"),
     ("prices", "Prices"),
     ("upstream", "Upstreams"),
+    ("channel", "Channels"),
     ("budget", "Budget resets"),
     ("person", "People"),
     ("token", "Personal tokens"),
