@@ -127,7 +127,7 @@ impl Admin {
     }
 }
 
-fn settings_of(agent: &Agent) -> AgentSettings {
+pub(crate) fn settings_of(agent: &Agent) -> AgentSettings {
     AgentSettings {
         name: agent.name.clone(),
         owners: sorted_texts(&agent.owners),

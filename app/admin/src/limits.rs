@@ -3,7 +3,7 @@
 use capstan_contract::{AffectedAgent, AgentLimitsView, OrgLimitsView, Problem};
 use capstan_engine::PolicyChange;
 use capstan_rules::lower_only::{self, Finding};
-use capstan_rules::{AgentId, AgentLimits, Email, FieldError, OrgLimits};
+use capstan_rules::{AgentId, AgentLimits, Email, FieldError, OrgLimits, Time};
 use serde_json::Value;
 use sqlx::PgConnection;
 use sqlx::types::Json;
@@ -44,14 +44,12 @@ impl Admin {
         let mut change = PolicyChange::begin(self.pool()).await?;
         let (before, mut version) = load_org(change.connection()).await?;
         check_version(if_match, version, "these limits")?;
-        let after = match (before.merged(&body), unknown_approvers(&body, &before, &roster)) {
-            (Ok(after), strangers) if strangers.is_empty() => after,
-            (merged, strangers) => return Err([merged.err().unwrap_or_default(), strangers].concat().into()),
-        };
+        let after = merged_org(&before, &body, &roster)?;
         if after == before {
             drop(change);
         } else {
             change.save_org_limits(&after).await?;
+            self.carry_exceptions(&mut change, actor, &before, &after).await?;
             let entry = Entry::new(action, "org").before(before).after(&after);
             self.record(change.connection(), actor.email(), entry).await?;
             version = change.version();
@@ -67,11 +65,13 @@ impl Admin {
                WHERE $1::text[] IS NULL OR id = ANY($1) ORDER BY id"#,
             readable.as_deref(),
         );
-        let mut affected_agents = Vec::new();
+        let (policy, mut affected_agents) = (self.policy().await?, Vec::new());
         for agent in agents.fetch_all(self.pool()).await? {
-            let (superseded, _) = review(&limits, &agent.limits);
+            let id: AgentId = stored(&agent.id)?;
+            let ceilings = policy.agents.get(&id).map(|agent| agent.ceilings(&limits, self.now()));
+            let (superseded, _) = review(ceilings.as_deref().unwrap_or(&limits), &agent.limits);
             if !superseded.is_empty() {
-                affected_agents.push(AffectedAgent { id: stored(&agent.id)?, name: agent.name, superseded });
+                affected_agents.push(AffectedAgent { id, name: agent.name, superseded });
             }
         }
         Ok(OrgLimitsView { limits, version, affected_agents })
@@ -79,7 +79,7 @@ impl Admin {
 
     pub async fn agent_limits(&self, actor: &Actor, id: &str) -> Result<AgentLimitsView> {
         let id = actor.agent_to_read(id)?;
-        let saved = load_agent(&mut *self.pool().acquire().await?, &id).await?;
+        let saved = load_agent(&mut *self.pool().acquire().await?, &id, self.now()).await?;
         self.agent_view(id, saved).await
     }
 
@@ -105,7 +105,7 @@ impl Admin {
         let body = without(body, &AgentLimitsView::READ_ONLY);
 
         let mut change = PolicyChange::begin(self.pool()).await?;
-        let mut saved = load_agent(change.connection(), &id).await?;
+        let mut saved = load_agent(change.connection(), &id, self.now()).await?;
         check_version(if_match, saved.version, "these limits")?;
         let after = saved.limits.merged(&body, &saved.org)?;
         if after == *saved.limits {
@@ -131,20 +131,22 @@ impl Admin {
 struct SavedAgent {
     limits: Json<AgentLimits>,
     version: i64,
+    /// With the agent's exceptions in place.
     org: Json<OrgLimits>,
 }
 
-async fn load_agent(db: &mut PgConnection, id: &AgentId) -> Result<SavedAgent> {
+async fn load_agent(db: &mut PgConnection, id: &AgentId, now: Time) -> Result<SavedAgent> {
     let saved = sqlx::query_as!(
         SavedAgent,
         r#"SELECT agents.limits AS "limits: _", agents.limits_version AS version, organization.limits AS "org: _"
            FROM agents, organization WHERE id = $1"#,
         id.as_str(),
     );
-    saved.fetch_optional(db).await?.ok_or_else(|| Problem::not_found("agent"))
+    let saved = saved.fetch_optional(&mut *db).await?.ok_or_else(|| Problem::not_found("agent"))?;
+    Ok(SavedAgent { org: Json(crate::exception::ceilings(db, id, &saved.org, now).await?), ..saved })
 }
 
-async fn load_org(db: &mut PgConnection) -> Result<(OrgLimits, i64)> {
+pub(crate) async fn load_org(db: &mut PgConnection) -> Result<(OrgLimits, i64)> {
     let org = sqlx::query!(r#"SELECT limits AS "limits: Json<OrgLimits>", limits_version FROM organization"#);
     let org = org.fetch_one(db).await?;
     Ok((org.limits.0, org.limits_version))
@@ -153,6 +155,18 @@ async fn load_org(db: &mut PgConnection) -> Result<(OrgLimits, i64)> {
 /// The agent's superseded limits, and its warnings.
 fn review(org: &OrgLimits, agent: &AgentLimits) -> (Vec<Finding>, Vec<Finding>) {
     lower_only::review(org, agent).into_iter().partition(Finding::refuses)
+}
+
+/// [`OrgLimits::merged`], with the check of approvers that needs the list of people.
+pub(crate) fn merged_org(
+    before: &OrgLimits,
+    body: &Value,
+    roster: &Roster,
+) -> std::result::Result<OrgLimits, Vec<FieldError>> {
+    match (before.merged(body), unknown_approvers(body, before, roster)) {
+        (Ok(after), strangers) if strangers.is_empty() => Ok(after),
+        (merged, strangers) => Err([merged.err().unwrap_or_default(), strangers].concat()),
+    }
 }
 
 /// A mistyped approver would leave calls waiting unseen. This reads the raw body, so that these mistakes

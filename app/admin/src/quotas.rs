@@ -52,7 +52,7 @@ impl Admin {
     }
 }
 
-async fn load(db: &mut PgConnection) -> Result<QuotasView> {
+pub(crate) async fn load(db: &mut PgConnection) -> Result<QuotasView> {
     let org = sqlx::query!(r#"SELECT quotas AS "quotas: Json<Quotas>", quotas_version FROM organization"#);
     let org = org.fetch_one(db).await?;
     Ok(QuotasView { quotas: org.quotas.0, version: org.quotas_version })

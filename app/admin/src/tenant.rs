@@ -104,7 +104,7 @@ impl Admin {
         let id = known_id(id)?;
         let mut change = PolicyChange::begin(self.pool()).await?;
         let before = load(change.connection(), &id).await?.ok_or_else(|| Problem::not_found("tenant"))?;
-        change.delete_tenant(&id).await?;
+        change.delete_tenants(std::slice::from_ref(&id)).await?;
         let entry = Entry::new(Action::TenantDeleted, &id).before(settings(&before.name, &before.quota));
         self.record(change.connection(), actor.email(), entry).await?;
         Ok(change.commit().await?)

@@ -35,7 +35,7 @@ pub fn chosen_file(event: &web_sys::Event) -> Option<JsValue> {
     Reflect::get_u32(&files, 0).ok().filter(JsValue::is_object)
 }
 
-/// Posts a JSON file. Gives whether that succeeded and the reply's text, or `None` if no reply came.
+/// Posts a file. Gives whether that succeeded and the reply's text, or `None` if no reply came.
 pub async fn upload(url: &str, file: &JsValue, if_match: Option<i64>) -> Option<(bool, String)> {
     let mut request =
         serde_json::json!({ "method": "POST", "headers": { "content-type": "application/json" } });
@@ -54,6 +54,11 @@ pub async fn copy(text: &str) -> bool {
         Ok(written) => JsFuture::from(written).await.is_ok(),
         Err(_) => false,
     }
+}
+
+pub async fn pause(time: std::time::Duration) {
+    let over = Promise::new(&mut |resolve, _| set_timeout(move || _ = resolve.call0(&JsValue::NULL), time));
+    _ = JsFuture::from(over).await;
 }
 
 /// Loads a page afresh, as is needed when the person signed in changes.

@@ -48,16 +48,33 @@ impl PolicyChange {
     }
 
     pub async fn save_agent_limits(&mut self, agent: &AgentId, limits: &AgentLimits) -> sqlx::Result<()> {
+        self.save_limits_of_agents(&[(agent.clone(), limits.clone())]).await
+    }
+
+    /// Two statements, however many agents. Each must exist, and be named once.
+    pub async fn save_limits_of_agents(&mut self, agents: &[(AgentId, AgentLimits)]) -> sqlx::Result<()> {
+        let (ids, limits): (Vec<_>, Vec<_>) =
+            agents.iter().map(|(id, limits)| (id.as_str(), Json(limits))).unzip();
         let before = sqlx::query_scalar!(
-            r#"SELECT counted_since AS "since: Json<CountedSince>" FROM agents WHERE id = $1"#,
-            agent.as_str()
+            r#"SELECT counted_since AS "since: Json<CountedSince>"
+               FROM unnest($1::text[]) WITH ORDINALITY AS named (id, place) JOIN agents USING (id) ORDER BY place"#,
+            &ids as _,
         );
-        let since = before.fetch_one(self.connection()).await?.after_agent_save(limits, self.version);
+        let before = before.fetch_all(self.connection()).await?;
+        if before.len() != ids.len() {
+            return Err(sqlx::Error::RowNotFound);
+        }
+        let since = before
+            .iter()
+            .zip(&limits)
+            .map(|(since, limits)| Json(since.after_agent_save(limits, self.version)));
+        let since: Vec<_> = since.collect();
         let save = sqlx::query!(
-            "UPDATE agents SET limits = $2, counted_since = $3, limits_version = $4 WHERE id = $1",
-            agent.as_str(),
-            Json(limits) as _,
-            Json(since) as _,
+            "UPDATE agents SET limits = saved.limits, counted_since = saved.since, limits_version = $4
+             FROM unnest($1::text[], $2::jsonb[], $3::jsonb[]) AS saved (id, limits, since) WHERE agents.id = saved.id",
+            ids as _,
+            limits as _,
+            since as _,
             self.version,
         );
         save.execute(self.connection()).await.map(drop)
@@ -88,20 +105,30 @@ impl PolicyChange {
     }
 
     pub async fn save_tenant(&mut self, id: &TenantId, name: &str, overrides: &Quota) -> sqlx::Result<()> {
+        self.save_tenants(&[(id.clone(), name.to_owned(), *overrides)]).await
+    }
+
+    /// Each with its name and overrides, in one statement.
+    pub async fn save_tenants(&mut self, tenants: &[(TenantId, String, Quota)]) -> sqlx::Result<()> {
+        let (ids, names, overrides): (Vec<_>, Vec<_>, Vec<_>) = tenants
+            .iter()
+            .map(|(id, name, overrides)| (id.as_str(), name.as_str(), Json(overrides)))
+            .collect();
         let save = sqlx::query!(
-            "INSERT INTO tenants (id, name, quota, version) VALUES ($1, $2, $3, $4)
-             ON CONFLICT (id) DO UPDATE SET name = $2, quota = $3, version = $4",
-            id.as_str(),
-            name,
-            Json(overrides) as _,
+            "INSERT INTO tenants (id, name, quota, version) SELECT *, $4 FROM unnest($1::text[], $2::text[], $3::jsonb[])
+             ON CONFLICT (id) DO UPDATE SET name = excluded.name, quota = excluded.quota, version = $4",
+            ids as _,
+            names as _,
+            overrides as _,
             self.version,
         );
         save.execute(self.connection()).await.map(drop)
     }
 
-    /// Its counts stay, and it is listed again, on the defaults, when it next has traffic.
-    pub async fn delete_tenant(&mut self, id: &TenantId) -> sqlx::Result<()> {
-        sqlx::query!("DELETE FROM tenants WHERE id = $1", id.as_str())
+    /// Their counts stay, and each is listed again, on the defaults, when it next has traffic.
+    pub async fn delete_tenants(&mut self, ids: &[TenantId]) -> sqlx::Result<()> {
+        let ids: Vec<_> = ids.iter().map(TenantId::as_str).collect();
+        sqlx::query!("DELETE FROM tenants WHERE id = ANY($1)", ids as _)
             .execute(self.connection())
             .await
             .map(drop)

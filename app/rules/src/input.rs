@@ -9,7 +9,7 @@ use crate::Time;
 
 /// The largest count or limit: every integer up to it survives a JavaScript client.
 pub const MAX_COUNT: i64 = (1 << 53) - 1;
-const MAX_ERRORS: usize = 100;
+pub const MAX_ERRORS: usize = 100;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
@@ -18,11 +18,14 @@ pub struct FieldError {
     pub field: String,
     pub code: String,
     pub message: String,
+    /// Counted from 1, where the body is a YAML file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub line: Option<usize>,
 }
 
 impl FieldError {
     pub fn new(field: impl Into<String>, code: &str, message: impl Into<String>) -> Self {
-        Self { field: field.into(), code: code.to_owned(), message: message.into() }
+        Self { field: field.into(), code: code.to_owned(), message: message.into(), line: None }
     }
 }
 
@@ -85,6 +88,15 @@ impl At<'_> {
     /// Passes a parsed value on, or reports why there is none.
     pub fn check<T>(&self, parsed: Result<T, impl Into<String>>) -> Option<T> {
         parsed.map_err(|message| self.reject("INVALID", message)).ok()
+    }
+
+    /// Passes on a document that was read by itself, or reports its mistakes as this place's.
+    pub fn nested<T>(&self, read: Result<T, Vec<FieldError>>) -> Option<T> {
+        let report = |FieldError { field, code, message, .. }| match field.as_str() {
+            "" => self.reject(&code, message),
+            field => self.field(field).reject(&code, message),
+        };
+        read.map_err(|errors| errors.into_iter().for_each(report)).ok()
     }
 
     pub fn text<'v>(&self, value: &'v Value) -> Option<&'v str> {

@@ -60,7 +60,7 @@ fn actions_named(wanted: &str) -> Result<Vec<String>> {
         let name = action.as_str();
         name == wanted
             || name.split('.').next() == Some(wanted)
-            || wanted == "limits" && Document::of(**action).is_some()
+            || wanted == "limits" && Document::of(**action).is_some_and(|of| of != Document::Prices)
     };
     let names: Vec<_> =
         Action::ALL.iter().filter(is_wanted).map(|action| action.as_str().to_owned()).collect();

@@ -54,7 +54,12 @@ impl Admin {
         self.record_all(tx, by, &[entry]).await
     }
 
-    pub(crate) async fn record_all(&self, tx: &mut PgConnection, by: Option<&Email>, entries: &[Entry]) -> Result<()> {
+    pub(crate) async fn record_all(
+        &self,
+        tx: &mut PgConnection,
+        by: Option<&Email>,
+        entries: &[Entry],
+    ) -> Result<()> {
         sqlx::query!(
             "INSERT INTO audit (at, actor, action, subject, agent_id, before, after)
              SELECT $1, $2, * FROM unnest($3::text[], $4::text[], $5::text[], $6::jsonb[], $7::jsonb[])",

@@ -8,12 +8,13 @@ use super::words::describe;
 use crate::{Actor, Admin, Result, tenant};
 
 /// The documents that can be restored.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) enum Document {
     OrgLimits,
     AgentLimits,
     Quotas,
     Tenant,
+    Prices,
 }
 
 impl Document {
@@ -23,6 +24,7 @@ impl Document {
             AgentLimitsSaved | AgentLimitsRestored => Some(Self::AgentLimits),
             OrgQuotasSaved | OrgQuotasRestored => Some(Self::Quotas),
             TenantSaved | TenantRestored | TenantDeleted => Some(Self::Tenant),
+            PricesSaved | PricesImported | PricesRestored => Some(Self::Prices),
             _ => None,
         }
     }
@@ -40,6 +42,7 @@ impl Document {
             Self::AgentLimits => AgentLimitsRestored,
             Self::Quotas => OrgQuotasRestored,
             Self::Tenant => TenantRestored,
+            Self::Prices => PricesRestored,
         }
     }
 }
@@ -74,6 +77,7 @@ impl Admin {
             Document::AgentLimits => self.save_agent_limits_as(action, actor, id, body, read).await?.version,
             Document::Quotas => self.save_quotas_as(action, actor, body, read).await?.version,
             Document::Tenant => self.save_tenant_as(action, actor, id, body, read).await?.version,
+            Document::Prices => self.change_prices(actor, action, body, read).await?.1.version,
         };
         Ok(Restoration { changes, version })
     }
@@ -90,15 +94,23 @@ impl Admin {
         let entry = entry.fetch_optional(self.pool()).await?.ok_or_else(unknown)?;
         let refusal = |why| Problem::new(409, "NOT_RESTORABLE", why);
         let document = Action::parse(&entry.action).and_then(Document::of);
-        let document = document.ok_or_else(|| refusal("Only limits, quotas and tenants can be restored."))?;
+        let document =
+            document.ok_or_else(|| refusal("Only limits, quotas, tenants and prices can be restored."))?;
         document.check_editor(actor, &entry.subject)?;
-        let state = if side == Side::Before { entry.before } else { entry.after };
-        let state = state.ok_or_else(|| refusal("The tenant was not listed then."))?;
+        let (state, other) =
+            if side == Side::Before { (entry.before, entry.after) } else { (entry.after, entry.before) };
+        let mut state = state.ok_or_else(|| refusal("The tenant was not listed then."))?;
+        // An entry holds only the prices that changed. A model on the other side alone had none.
+        if let (Document::Prices, Value::Object(prices), Some(Value::Object(other))) =
+            (document, &mut state, other)
+        {
+            other.into_iter().for_each(|(model, _)| _ = prices.entry(model).or_insert(Value::Null));
+        }
         Ok(Version { document, subject: entry.subject, state })
     }
 
     async fn compare(&self, actor: &Actor, wanted: &Version) -> Result<Restoration> {
-        let id = &wanted.subject;
+        let (id, mut restored) = (&wanted.subject, wanted.state.clone());
         let (today, version) = match wanted.document {
             Document::OrgLimits => {
                 self.org_limits(actor).await.map(|now| (json!(now.limits), now.version))?
@@ -111,9 +123,13 @@ impl Admin {
                 Err(problem) if problem.status == 404 => (Value::Null, 0),
                 now => now.map(|now| (tenant::settings(&now.name, &now.quota), now.version))?,
             },
+            Document::Prices => {
+                let now = self.prices(actor).await?;
+                restored = json!(now.prices.merged(&restored)?);
+                (json!(now.prices), now.version)
+            }
         };
-        let changes =
-            describe(wanted.document.restored(), id, None, Some(&today), Some(&wanted.state)).changes;
+        let changes = describe(wanted.document.restored(), id, None, Some(&today), Some(&restored)).changes;
         Ok(Restoration { changes, version })
     }
 }

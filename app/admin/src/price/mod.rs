@@ -58,7 +58,7 @@ impl Admin {
 
     /// Gives the prices before and after. Decisions wait on an open change and a table can hold
     /// thousands of models, so the work is done first, and done again if somebody saved meanwhile.
-    async fn change_prices(
+    pub(crate) async fn change_prices(
         &self,
         actor: &Actor,
         action: Action,
@@ -72,9 +72,7 @@ impl Admin {
             if prices == before.prices {
                 return Ok((prices, before));
             }
-            let entry = Entry::new(action, "prices")
-                .before(differing(&before.prices, &prices))
-                .after(differing(&prices, &before.prices));
+            let entry = entry(action, &before.prices, &prices);
 
             let mut change = PolicyChange::begin(self.pool()).await?;
             let current = sqlx::query_scalar!("SELECT prices_version FROM organization");
@@ -89,13 +87,18 @@ impl Admin {
     }
 }
 
+/// It holds only the models that changed.
+pub(crate) fn entry(action: Action, before: &Prices, after: &Prices) -> Entry {
+    Entry::new(action, "prices").before(differing(before, after)).after(differing(after, before))
+}
+
 /// The models of `these` that `those` lacks, or prices otherwise.
 fn differing(these: &Prices, those: &Prices) -> Prices {
     let models = these.0.iter().filter(|(model, price)| those.0.get(*model) != Some(*price));
     Prices(models.map(|(model, price)| (model.clone(), *price)).collect())
 }
 
-async fn load(db: &mut PgConnection) -> Result<PriceList> {
+pub(crate) async fn load(db: &mut PgConnection) -> Result<PriceList> {
     let org = sqlx::query!(r#"SELECT prices AS "prices: Json<Prices>", prices_version FROM organization"#);
     let org = org.fetch_one(db).await?;
     Ok(PriceList {

@@ -1,4 +1,4 @@
-use capstan_contract::{PriceImport, Problem, QuotasView, UnpricedModel};
+use capstan_contract::{PriceImport, QuotasView, UnpricedModel};
 use capstan_rules::{ModelName, Price};
 use leptos::{prelude::*, server_fn::codec::Json};
 use leptos_router::location::Url;
@@ -8,8 +8,7 @@ use wasm_bindgen::JsValue;
 
 #[cfg(feature = "ssr")]
 use super::acting::signed_in;
-use super::{Reply, unreachable};
-use crate::browser;
+use super::{Reply, upload};
 
 /// The browser gets one page of a table that may hold thousands.
 #[derive(Clone, Serialize, Deserialize)]
@@ -65,16 +64,11 @@ pub async fn reprice_model(body: Value) -> Reply<()> {
     signed_in(|admin, actor| async move { admin.reprice(&actor, &body).await }).await
 }
 
-/// The browser sends the file straight to the API, so its megabytes never pass through the wasm.
 /// It only previews, unless given the version of a preview to apply.
 pub async fn import_prices(file: JsValue, providers: Vec<String>, apply: Option<i64>) -> Reply<PriceImport> {
     let mut url = format!("/api/prices/import?apply={}", apply.is_some());
     if !providers.is_empty() {
         url = format!("{url}&providers={}", Url::escape(&providers.join(",")));
     }
-    let (succeeded, text) = browser::upload(&url, &file, apply).await.ok_or_else(unreachable)?;
-    match succeeded {
-        true => Ok(serde_json::from_str(&text).map_err(|_| unreachable())?),
-        false => Err(serde_json::from_str::<Problem>(&text).unwrap_or_else(|_| unreachable()).into()),
-    }
+    upload(&url, &file, apply).await
 }

@@ -5,6 +5,7 @@ mod filters;
 mod restore;
 
 use capstan_contract::{self as contract, AuditEntry, AuditQuery};
+pub use entry::changes_table;
 use leptos::prelude::*;
 
 use super::report::{Export, Mistake, Pager};

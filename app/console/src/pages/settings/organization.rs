@@ -67,6 +67,7 @@ fn page(data: Data<(OrgSettings, OrgLimitsView)>) -> AnyView {
             {time("Upstream timeout", "Give up after a silence of",
                 "Before an upstream’s reply begins, or between two parts of a stream.",
                 "upstream_timeout_seconds", |settings| settings.upstream_timeout_seconds, SILENCES)}
+            {super::limits_file::card(data.reload)}
         </SettingsPage>
     }
     .into_any()
