@@ -1,5 +1,5 @@
 # Each target first installs what it needs and cannot find. See docs/contributing.md.
-.PHONY: help run dev test lint release sqlx bench bench-history bench-pages
+.PHONY: help run dev test lint release sqlx bench bench-history bench-pages bench-replay
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' Makefile
@@ -30,3 +30,6 @@ bench-history: ## Check that decisions cost no more as usage piles up
 
 bench-pages: ## Time the console's pages on 5 million calls, and on a tenth of them
 	@scripts/bench/pages
+
+bench-replay: ## Time replays of a million calls, and decisions made meanwhile
+	@scripts/bench/replay

@@ -21,6 +21,13 @@ impl Arguments {
         Self { json: value.to_string().into(), digest: hasher.finalize() }
     }
 
+    /// Stands for arguments that were not kept. Two are the same if their numbers are.
+    pub(crate) fn known_as(&self, number: i64) -> Self {
+        let mut digest = [0; blake3::OUT_LEN];
+        digest[..8].copy_from_slice(&number.to_le_bytes());
+        Self { json: self.json.clone(), digest: digest.into() }
+    }
+
     pub fn json(&self) -> &Arc<str> {
         &self.json
     }

@@ -7,9 +7,9 @@ use crate::decide::Call;
 use crate::ledger::{Key, Ledger};
 use crate::{Approver, Stage, Time, Tool};
 
-const LIFETIME: TimeDelta = TimeDelta::minutes(10);
+pub(crate) const LIFETIME: TimeDelta = TimeDelta::minutes(10);
 /// For one set of arguments. Past it the oldest goes, and its run pays again.
-const MAX_CREDITS: usize = 200;
+pub(crate) const MAX_CREDITS: usize = 200;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Credits(Vec<Credit>);
@@ -23,6 +23,12 @@ pub(crate) struct Credit {
     pub paid_at: i64,
     passed: Stage,
     until: Time,
+}
+
+impl Credits {
+    pub fn are_spent(&self, now: Time) -> bool {
+        self.0.iter().all(|credit| credit.until <= now)
+    }
 }
 
 /// The tool is left out, since a proposal may lack the server's name.

@@ -117,6 +117,9 @@ pub struct Charge {
     pub at: Time,
     /// The policy version then, which says whether it came before a reset or a repricing.
     pub era: i64,
+    /// The decision that reserved it, if one did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub request: Option<Uuid>,
 }
 
 impl Charge {
@@ -128,7 +131,7 @@ impl Charge {
         at: Time,
     ) -> Self {
         let (agent, person) = (caller.agent.clone(), caller.person.clone());
-        Self { agent, key_id: caller.key_id, person, tenant, model, at, era: policy.version }
+        Self { agent, key_id: caller.key_id, person, tenant, model, at, era: policy.version, request: None }
     }
 
     pub(crate) fn accounts(&self) -> Vec<Account> {
@@ -144,4 +147,8 @@ pub struct UsageRecord {
     pub charge: Charge,
     pub usage: Usage,
     pub estimated: bool,
+    /// It is a request's reservation, and no part of settling one.
+    pub reserves: bool,
+    /// Its place among the records of its batch.
+    pub place: i64,
 }

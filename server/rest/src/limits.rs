@@ -1,7 +1,8 @@
+use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use capstan_admin::Admin;
-use capstan_contract::{AgentLimitsView, BudgetReset, OrgLimitsView};
+use capstan_contract::{AgentLimitsView, BudgetReset, OrgLimitsView, ReplayRequest, Replayed};
 use capstan_rules::{AgentLimits, OrgLimits};
 use utoipa_axum::routes;
 
@@ -15,6 +16,7 @@ pub fn routes() -> Routes {
         .routes(routes!(org_limits, save_org_limits))
         .routes(routes!(agent_limits, save_agent_limits))
         .routes(routes!(reset_budget))
+        .routes(routes!(replay))
 }
 
 /// The limits that hold for every agent.
@@ -72,4 +74,14 @@ async fn reset_budget(
 ) -> Result<StatusCode, Failure> {
     admin.reset_budget(&actor, &body).await?;
     Ok(StatusCode::NO_CONTENT)
+}
+
+/// What a cap, rate or budget would have done to the last 7 days. Nothing is saved or counted.
+#[utoipa::path(post, path = "/api/replay", request_body = ReplayRequest, responses((status = 200, body = Replayed)))]
+async fn replay(
+    State(admin): State<Admin>,
+    Acting(actor): Acting,
+    Body(body): Body,
+) -> Result<Json<Replayed>, Failure> {
+    Ok(Json(admin.replay(&actor, &body).await?))
 }

@@ -2,6 +2,7 @@
 
 mod calls;
 pub(crate) mod range;
+mod replay;
 mod series;
 mod spend;
 mod usage;

@@ -1,5 +1,6 @@
 use capstan_contract::{
-    Agent, AgentActivity, AgentLimitsView, GateActivity, OrgActivity, OrgLimitsView, Person,
+    Agent, AgentActivity, AgentLimitsView, Exception, GateActivity, OrgActivity, OrgLimitsView, Person,
+    Replayed,
 };
 use capstan_rules::GateReading;
 use leptos::{prelude::*, server_fn::codec::Json};
@@ -16,6 +17,7 @@ pub struct LimitsOfAgent {
     pub view: AgentLimitsView,
     pub activity: AgentActivity,
     pub gates: Vec<GateActivity>,
+    pub exceptions: Vec<Exception>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -23,6 +25,7 @@ pub struct LimitsOfOrg {
     pub view: OrgLimitsView,
     pub activity: OrgActivity,
     pub people: Vec<Person>,
+    pub exceptions: Vec<Exception>,
 }
 
 #[server(prefix = "/_console", endpoint = "read_agent_limits", input = Json)]
@@ -30,6 +33,7 @@ pub async fn read_agent_limits(id: String) -> Reply<LimitsOfAgent> {
     signed_in(|admin, actor| async move {
         Ok(LimitsOfAgent {
             agent: admin.agent(&actor, &id).await?,
+            exceptions: admin.current_exceptions(&actor, Some(&id)).await?,
             view: admin.agent_limits(&actor, &id).await?,
             activity: admin.agent_activity(&actor, &id).await?,
             gates: admin.gate_activity(&actor, &id).await?,
@@ -48,6 +52,7 @@ pub async fn save_agent_limits(id: String, body: Value, version: i64) -> Reply<A
 pub async fn read_org_limits() -> Reply<LimitsOfOrg> {
     signed_in(|admin, actor| async move {
         Ok(LimitsOfOrg {
+            exceptions: admin.current_exceptions(&actor, None).await?,
             view: admin.org_limits(&actor).await?,
             activity: admin.org_activity(&actor).await?,
             people: colleagues(&admin, &actor).await?,
@@ -69,4 +74,9 @@ pub async fn reset_budget(body: Value) -> Reply<()> {
 #[server(prefix = "/_console", endpoint = "try_gate", input = Json)]
 pub async fn try_gate(id: String, body: Value) -> Reply<GateReading> {
     signed_in(|admin, actor| async move { admin.try_gate(&actor, &id, &body).await }).await
+}
+
+#[server(prefix = "/_console", endpoint = "replay_limit", input = Json)]
+pub async fn replay_limit(body: Value) -> Reply<Replayed> {
+    signed_in(|admin, actor| async move { admin.replay(&actor, &body).await }).await
 }

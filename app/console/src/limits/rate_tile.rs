@@ -5,6 +5,7 @@ use leptos::prelude::*;
 use serde_json::json;
 
 use super::document::Objection;
+use super::replay::Replay;
 use super::{Document, Place, STOPPED_CALLS};
 use crate::browser::hand_focus_back;
 use crate::task::Task;
@@ -90,6 +91,7 @@ fn RateEditor(
                     <FormActions task ready on_cancel=on_close />
                 </Inline>
                 {remark}
+                <Replay document kind shape=Signal::derive(|| Some(json!({}))) size=text unit=Unit::Requests />
             </div>
         </Form>
     }

@@ -74,7 +74,7 @@ pub fn CardFooter(children: Children) -> impl IntoView {
 
 #[component]
 pub fn Tiles(children: Children) -> impl IntoView {
-    view! { <div class="grid gap-4 lg:auto-cols-fr lg:grid-flow-col">{children()}</div> }
+    view! { <div class="grid gap-4 has-[form]:items-start lg:auto-cols-fr lg:grid-flow-col">{children()}</div> }
 }
 
 /// One headline figure, or a few, under a label.

@@ -9,4 +9,5 @@ mod held_calls;
 mod outage;
 mod records;
 mod relay;
+mod replay;
 mod spending;

@@ -11,7 +11,7 @@ const LIFETIME: TimeDelta = TimeDelta::seconds(60);
 const MAX_REPLAYS: u8 = 2;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Replay {
+pub(crate) struct Repeat {
     context: String,
     tool: Tool,
     stage: Stage,
@@ -21,7 +21,7 @@ pub(crate) struct Replay {
 
 pub(crate) enum Seen {
     New,
-    Again(Replay),
+    Again(Repeat),
     OnAnotherCall,
 }
 
@@ -31,7 +31,7 @@ fn key(call: &Call) -> Option<Key> {
 
 pub(crate) fn look_up(ledger: &Ledger, call: &Call) -> Seen {
     let earlier =
-        key(call).and_then(|key| ledger.get::<Replay>(&key)).filter(|earlier| ledger.now < earlier.until);
+        key(call).and_then(|key| ledger.get::<Repeat>(&key)).filter(|earlier| ledger.now < earlier.until);
     let Some(earlier) = earlier else { return Seen::New };
     let (tool, stage) = (&call.asked.tool, call.asked.stage);
     // A proposal and its run often share the id that the model gave them.
@@ -46,11 +46,11 @@ pub(crate) fn look_up(ledger: &Ledger, call: &Call) -> Seen {
 }
 
 /// Notes that the call was allowed: for the first time, or once more.
-pub(crate) fn note(ledger: &mut Ledger, call: &Call, earlier: Option<Replay>) {
+pub(crate) fn note(ledger: &mut Ledger, call: &Call, earlier: Option<Repeat>) {
     let Some(key) = key(call) else { return };
-    let replay = match earlier {
-        Some(earlier) => Replay { replays: earlier.replays + 1, ..earlier },
-        None => Replay {
+    let repeat = match earlier {
+        Some(earlier) => Repeat { replays: earlier.replays + 1, ..earlier },
+        None => Repeat {
             context: call.context.clone(),
             tool: call.asked.tool.clone(),
             stage: call.asked.stage,
@@ -58,6 +58,6 @@ pub(crate) fn note(ledger: &mut Ledger, call: &Call, earlier: Option<Replay>) {
             until: ledger.now + LIFETIME,
         },
     };
-    let until = replay.until;
-    ledger.put(key, replay, until);
+    let until = repeat.until;
+    ledger.put(key, repeat, until);
 }
