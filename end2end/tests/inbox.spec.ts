@@ -96,7 +96,7 @@ test("a hidden tab keeps its count, and notifies only someone who asked", async 
     .toEqual([
       {
         title: "support wants to call stripe/refund",
-        body: "3 calls waiting",
+        body: "3 waiting",
         tag: id,
         icon: "/icon-192.png",
       },

@@ -65,11 +65,12 @@ impl Admin {
         Ok(HeldCallDetail { call, earlier })
     }
 
-    /// How many pending calls the actor can see.
+    /// How many pending calls the actor can see, and requests for exceptions they can answer.
     pub async fn waiting(&self, actor: &Actor) -> Result<u64> {
         let Some(decider) = actor.decider(&self.policy().await?.org) else { return Ok(0) };
         let pending = self.engine().pending_approvals().await.map_err(engine_failed)?;
-        Ok(pending.iter().filter(|approval| decider.may_see(approval)).count() as u64)
+        let calls = pending.iter().filter(|approval| decider.may_see(approval)).count() as u64;
+        Ok(calls + self.exceptions_waiting_for(actor).await?)
     }
 
     pub async fn approve(&self, actor: &Actor, id: &str, body: &Value) -> Result<HeldCall> {

@@ -44,6 +44,6 @@ impl Admin {
                 agent: approval.agent.to_string(),
                 tool: approval.tool.to_string(),
             });
-        Ok(Waiting { count: pending.len() as u64, newest })
+        Ok(Waiting { count: pending.len() as u64 + self.exceptions_waiting_for(actor).await?, newest })
     }
 }

@@ -4,7 +4,6 @@
 use std::time::Duration;
 
 use capstan_contract::{Waiting, WaitingCall};
-use capstan_rules::words::counted;
 use leptos::{prelude::*, task::spawn_local};
 use wasm_bindgen::prelude::*;
 use web_sys::js_sys::{JSON, Promise, futures::JsFuture};
@@ -105,7 +104,7 @@ fn is_permitted() -> bool {
 
 fn announce(WaitingCall { id, agent, tool }: &WaitingCall, count: u64) -> Option<()> {
     // The tag makes one notification of those from several tabs.
-    let body = format!("{} waiting", counted(count as i64, "call"));
+    let body = format!("{count} waiting");
     let options = serde_json::json!({ "body": body, "tag": id, "icon": "/icon-192.png" });
     let options = JSON::parse(&options.to_string()).ok()?;
     let address = format!("/approvals/{id}");

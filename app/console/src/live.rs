@@ -28,8 +28,8 @@ pub struct Live {
     pub waiting: RwSignal<u64>,
     /// Changes whenever the set of waiting calls does.
     pub inbox: RwSignal<String>,
-    /// Changes whenever limits, agents, keys or pauses do.
-    pub policy: RwSignal<Option<i64>>,
+    /// Changes whenever limits, agents, keys or pauses do, and when an exception expires.
+    pub policy: RwSignal<Option<(i64, i64)>>,
     connection: RwSignal<Connection>,
     watcher: RwSignal<Option<(String, Callback<LiveEvent>)>>,
     reopen: Trigger,
@@ -111,7 +111,7 @@ impl Live {
                 set_if_changed(self.waiting, waiting);
                 set_if_changed(self.inbox, revision);
             }
-            LiveEvent::Policy { version } => set_if_changed(self.policy, Some(version)),
+            LiveEvent::Policy { version, expired } => set_if_changed(self.policy, Some((version, expired))),
             event => _ = self.watcher.get_untracked().map(|(_, on_event)| on_event.try_run(event)),
         }
     }

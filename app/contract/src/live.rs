@@ -33,14 +33,17 @@ pub struct Watch {
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum LiveEvent {
-    /// The calls waiting for the reader. `revision` changes whenever that set does.
+    /// The calls, and for an admin the requests for exceptions, that wait for the reader.
+    /// `revision` changes whenever that set does.
     Inbox {
         waiting: u64,
         revision: String,
     },
-    /// Changes whenever limits, agents, keys or pauses do.
+    /// `version` changes whenever limits, agents, keys or pauses do.
     Policy {
         version: i64,
+        /// Rises when an exception, or a request for one, expires. That makes no new version.
+        expired: i64,
     },
     /// `revision` changes whenever anything is decided or reported, for any agent.
     Calls {

@@ -119,7 +119,7 @@ impl Unit {
         if self == Self::Dollars { Amount::Dollars(Dollars(value)) } else { Amount::Count(value) }
     }
 
-    pub(crate) fn read(self, value: &Value, at: At) -> Option<Amount> {
+    pub fn read(self, value: &Value, at: At) -> Option<Amount> {
         match self {
             Self::Dollars => Dollars::read(value, at).map(Amount::Dollars),
             _ => i64::read(value, at).map(Amount::Count),

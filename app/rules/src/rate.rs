@@ -19,7 +19,8 @@ pub(crate) fn agent_checks(
     [(Source::Org, policy.org.rate_limit_rpm), (Source::Agent, agent.limits.rate_limit_rpm)]
         .into_iter()
         .filter_map(|(source, rpm)| {
-            Some(check(ledger, LimitKind::AgentRate, source, agent.id.to_string(), rpm?))
+            let check = check(ledger, LimitKind::AgentRate, source, agent.id.to_string(), rpm?);
+            Some(check.excepted(agent.rate_exception(ledger.now)))
         })
 }
 

@@ -19,6 +19,9 @@ pub(super) struct Reading {
     policy: Arc<Policy>,
     turn: i64,
     pending: Vec<Approval>,
+    /// The requests for exceptions.
+    requests: Vec<Uuid>,
+    expired: i64,
     meters: HashMap<AgentId, Vec<Meter>>,
     charts: HashMap<AgentId, Traffic>,
     pulses: Vec<AgentPulse>,
@@ -51,6 +54,8 @@ impl Reading {
         let holders = admin.holders_for(&org_readers.collect::<Vec<_>>()).await?;
         let turn = admin.engine().turn().await.map_err(engine_failed)?;
         let pending = admin.engine().pending_approvals().await.map_err(engine_failed)?;
+        let requests = admin.pending_exception_ids().await?;
+        let expired = admin.newly_expired_exceptions().await?;
 
         let mut gates = HashMap::new();
         for id in agents_in(&|tab, id| tab.gates && tab.agent.as_ref() == Some(id)) {
@@ -59,13 +64,29 @@ impl Reading {
         let tenants: BTreeSet<_> = tabs.iter().flat_map(|tab| tab.tenants.iter().flatten()).collect();
         let tenants: Vec<_> = tenants.into_iter().cloned().collect();
         let tenants = tenants.iter().cloned().zip(admin.tenant_meters(&tenants).await?).collect();
-        Ok(Self { actors, policy, turn, pending, meters, charts, pulses, holders, gates, tenants })
+        Ok(Self {
+            actors,
+            policy,
+            turn,
+            pending,
+            requests,
+            expired,
+            meters,
+            charts,
+            pulses,
+            holders,
+            gates,
+            tenants,
+        })
     }
 
     /// `None` if the tab's person may no longer see what it watches.
     pub fn events_for(&self, tab: &Tab) -> Option<Vec<LiveEvent>> {
         let actor = self.actors.get(&tab.credential)?;
-        let mut events = vec![self.inbox(actor), LiveEvent::Policy { version: self.policy.version }];
+        let mut events = vec![
+            self.inbox(actor),
+            LiveEvent::Policy { version: self.policy.version, expired: self.expired },
+        ];
         if let Some(id) = tab.agent.clone() {
             let effective = self.meters.get(&id).filter(|_| actor.may_read(&id))?.clone();
             events.push(LiveEvent::Agent { effective, traffic: self.charts.get(&id)?.clone(), id });
@@ -96,8 +117,9 @@ impl Reading {
         let decider = actor.decider(&self.policy.org);
         let visible =
             self.pending.iter().filter(|approval| decider.as_ref().is_some_and(|who| who.may_see(approval)));
-        let (waiting, ids) =
-            visible.fold((0, 0), |(count, ids), approval| (count + 1, ids ^ approval.id.as_u128()));
+        let requests = self.requests.iter().filter(|_| actor.is_admin());
+        let all = visible.map(|approval| &approval.id).chain(requests);
+        let (waiting, ids) = all.fold((0, 0), |(count, ids), id| (count + 1, ids ^ id.as_u128()));
         LiveEvent::Inbox { waiting, revision: format!("{ids:x}") }
     }
 }

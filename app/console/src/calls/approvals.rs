@@ -1,4 +1,4 @@
-use capstan_contract::{AnswerResult, ApprovalQuery, HeldCall, HeldCallDetail, Page, Waiting};
+use capstan_contract::{AnswerResult, ApprovalQuery, Exception, HeldCall, HeldCallDetail, Page, Waiting};
 use leptos::{prelude::*, server_fn::codec::Json};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -11,6 +11,7 @@ use super::acting::signed_in;
 pub struct Inbox {
     pub calls: Page<HeldCall>,
     pub open: Option<HeldCallDetail>,
+    pub requests: Vec<Exception>,
 }
 
 /// With no call named to `open`, it opens the first of the list.
@@ -22,7 +23,7 @@ pub async fn read_inbox(query: ApprovalQuery, open: Option<String>) -> Reply<Inb
             Some(id) => Some(admin.approval(&actor, &id).await?),
             None => None,
         };
-        Ok(Inbox { calls, open })
+        Ok(Inbox { calls, open, requests: admin.exception_requests(&actor).await? })
     })
     .await
 }

@@ -3,7 +3,7 @@ use capstan_rules::{OrgLimits, Unit};
 use leptos::prelude::*;
 use serde_json::{Value, json};
 
-use super::{Family, Limit};
+use super::{Exceptions, Family, Limit};
 use crate::calls::Reply;
 use crate::task::Task;
 use crate::ui::*;
@@ -83,5 +83,6 @@ pub fn Objection(finding: Finding, limit: RwSignal<String>, unit: Unit) -> impl 
             </Button>
         }
     });
-    view! { <Remark tone>{finding.message}{fix}</Remark> }
+    let more = Exceptions::get().offer(&finding, limit);
+    view! { <Remark tone>{finding.message}{fix}{more}</Remark> }
 }

@@ -1,7 +1,7 @@
 //! Is anything wrong now?
 
 use capstan_contract::{HeldCall, Holder, Totals, UsageRow, UsageSeries};
-use capstan_rules::words::{counted, grouped};
+use capstan_rules::words::grouped;
 use capstan_rules::{BudgetUnit, LimitKind, Unit};
 use leptos::prelude::*;
 
@@ -53,7 +53,7 @@ fn page(data: Data<Overview>) -> AnyView {
         let all = move || match live.waiting.get() {
             0 => None,
             count => Some(
-                view! { <TextLink href="/approvals">{format!("Answer {}", counted(count as i64, "call"))}</TextLink> },
+                view! { <TextLink href="/approvals">{format!("Answer {count} waiting")}</TextLink> },
             ),
         };
         view! {

@@ -85,9 +85,18 @@ impl World {
     }
 
     pub fn save_agent(&mut self, body: Value) {
-        let org = self.policy.org.clone();
+        let org = self.policy.agents[&self.caller.agent].ceilings(&self.policy.org, self.now).into_owned();
         let limits = self.agent().limits.merged(&body, &org).unwrap();
         self.install(limits);
+    }
+
+    /// Gives the agent its own value for the organization's limit at `place`, if there is one.
+    pub fn except(&mut self, place: usize, value: i64, seconds: Option<i64>) {
+        let Some(limit) = Exceptable::all(&self.policy.org).into_iter().nth(place) else { return };
+        let expires_at = seconds.map(|seconds| self.now + TimeDelta::seconds(seconds));
+        let exception =
+            Exception { kind: limit.kind, limit_id: limit.id, counts: limit.counts, value, expires_at };
+        self.agent().exceptions.insert(0, exception);
     }
 
     /// Without validation.

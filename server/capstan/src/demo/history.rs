@@ -54,6 +54,7 @@ pub async fn play(present: &Admin, scenario: Scenario) -> Result<Vec<SimulatedAg
             leave_a_fifth(present, &script.agent.id, budget).await?;
         }
     }
+    super::exceptions::add(present).await?;
     Ok(agents)
 }
 

@@ -1,6 +1,7 @@
 //! `--demo`: sample agents and simulated traffic, kept apart from real data.
 
 mod agent;
+mod exceptions;
 mod history;
 mod scenario;
 mod traffic;

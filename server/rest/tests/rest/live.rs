@@ -12,13 +12,13 @@ use crate::user::{User, column};
 /// Only so that a broken stream fails the test rather than hangs it.
 const PATIENCE: Duration = Duration::from_secs(60);
 
-struct Tab {
+pub struct Tab {
     response: reqwest::Response,
     unread: String,
 }
 
 impl Tab {
-    async fn open(user: &User, query: &str) -> Self {
+    pub async fn open(user: &User, query: &str) -> Self {
         let request = user.request(Method::GET, &format!("/api/live{query}")).timeout(PATIENCE);
         Self { response: request.send().await.unwrap().error_for_status().unwrap(), unread: String::new() }
     }
@@ -38,7 +38,7 @@ impl Tab {
         }
     }
 
-    async fn next_of(&mut self, kind: &str) -> Value {
+    pub async fn next_of(&mut self, kind: &str) -> Value {
         loop {
             if let Some(event) = self.next().await.expect("the stream ended").get(kind) {
                 return event.clone();

@@ -4,7 +4,7 @@ use capstan_rules::{self as rules, LimitId, Per, Source};
 use leptos::prelude::*;
 
 use crate::calls::limits::LimitsOfAgent;
-use crate::limits::{Document, Family, GateKeys, Limit, LimitList, LimitMeter, ResetCount};
+use crate::limits::{Document, Exceptions, Family, GateKeys, Limit, LimitList, LimitMeter, ResetCount};
 use crate::load::Data;
 use crate::ui::*;
 
@@ -17,6 +17,7 @@ pub fn Lists(data: Data<LimitsOfAgent>, document: Document) -> impl IntoView {
         };
         meters.read().iter().find(is_its).cloned()
     };
+    let exceptions = Exceptions::get();
     let beside = Callback::new(move |(source, limit): (Source, Memo<Limit>)| {
         let meter = Memo::new(move |_| limit.with(|limit| meter_of(limit.family(), source, limit.id())));
         let counts = Signal::derive(move || match (&*limit.read(), meter.get()) {
@@ -32,9 +33,17 @@ pub fn Lists(data: Data<LimitsOfAgent>, document: Document) -> impl IntoView {
             matches!(&*limit.read(), Limit::Budget(budget) if matches!(budget.per, Per::Key | Per::Person))
                 .then(|| view! { <Hint>"Counted in " <TextLink href="/limits">"Limits & budgets"</TextLink></Hint> })
         };
+        let origin = move || {
+            let limit = limit.read();
+            match (source, limit.family().meter_kind()) {
+                (Source::Org, Some(kind)) if exceptions.covers(kind, limit.id().as_str()) => "Exception",
+                (Source::Org, _) => "Organization",
+                _ => "This agent",
+            }
+        };
         view! {
             <ResetCount counts />
-            <span class="max-sm:hidden"><Badge>{if source == Source::Org { "Organization" } else { "This agent" }}</Badge></span>
+            <span class="max-sm:hidden"><Badge>{origin}</Badge></span>
             <RowMeter><LimitMeter meter />{elsewhere}</RowMeter>
         }
         .into_any()

@@ -16,6 +16,7 @@ use leptos_router::hooks::{use_location, use_params_map};
 
 use crate::alerts::AlertSwitch;
 use crate::calls::approvals::{Inbox, read_inbox};
+use crate::limits::Exceptions;
 use crate::live::Live;
 use crate::load::{Data, load};
 use crate::rows::rows;
@@ -108,6 +109,9 @@ fn page(data: Data<Inbox>, place: Place, pinned: StoredValue<Option<(String, Str
         move |detail| view! { <Detail detail next selection reload=data.reload /> }.into_any(),
     );
 
+    let requests =
+        data.part(move |inbox| if place.is_history.get() { Vec::new() } else { inbox.requests.clone() });
+    let exceptions = Exceptions::provide(requests, data.reload, None);
     let waiting = Live::get().waiting;
     let (is_named, is_empty) = (move || place.named.read().is_some(), move || open_id.read().is_none());
     let nothing = move || {
@@ -130,7 +134,8 @@ fn page(data: Data<Inbox>, place: Place, pinned: StoredValue<Option<(String, Str
                 </Tab>
                 <Tab href="/approvals?tab=decided" current=place.is_history>"Decided"</Tab>
             </Tabs>
-            {move || is_empty().then(nothing)}
+            {exceptions.card("Requests for exceptions", "Owners ask for another value than the organization’s.")}
+            {move || (is_empty() && requests.read().is_empty()).then(nothing)}
             <div class="grid items-start gap-4 lg:grid-cols-[20rem_minmax(0,1fr)]" hidden=is_empty>
                 <div class="min-w-0" class=("max-lg:hidden", is_named)><CallList data place open_id selection /></div>
                 <div class="min-w-0" class=("max-lg:hidden", move || !is_named())>{detail}</div>
