@@ -9,7 +9,7 @@ use uuid::Uuid;
 use crate::decide::Call;
 use crate::ledger::{Key, Ledger};
 use crate::words::grouped;
-use crate::{AgentId, Approval, ApprovalStatus, Code, Decision, HoldReason, Notice, TenantId, Time, Tool};
+use crate::{AgentId, Approval, ApprovalStatus, Code, Decision, HoldReason, TenantId, Time, Tool, notice};
 
 const MAX_PENDING_PER_TENANT: usize = 100;
 const MAX_PENDING_PER_AGENT: usize = 1000;
@@ -151,7 +151,7 @@ pub(crate) fn hold(
         }
     };
     if ledger.listeners.held_calls {
-        ledger.announce(Notice::held(&approval, ledger.now));
+        notice::announce_held(&approval, ledger);
     }
     let decision = waiting(call.id, &approval);
     save(ledger, approval, arguments);

@@ -4,11 +4,16 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use crate::counter::{Count, Shape};
+use crate::ledger::{Key, Ledger};
+use crate::window::Period;
 use crate::words::span;
 use crate::{Approval, Time, word_enum};
 
 /// More would bury the link.
 const REASONS_IN_WORDS: usize = 3;
+/// For each agent, so that one in a loop cannot flood a channel.
+const MAX_HELD_AN_HOUR: i64 = 30;
 
 word_enum!(NoticeEvent {
     CallHeld = "call.held",
@@ -47,8 +52,32 @@ pub struct Notice {
     pub details: Value,
 }
 
+/// Takes one of this hour's `max` notices of an event about something, and gives how many are left.
+pub(crate) fn take_place(ledger: &mut Ledger, event: NoticeEvent, about: String, max: i64) -> Option<i64> {
+    let this_hour = Shape::Fixed(Period::Hour.around(ledger.now, chrono_tz::UTC));
+    let sent = Count::read(ledger, Key::new(format!("notices {}", event.as_str()), about), this_hour);
+    let room = max - sent.used();
+    if room <= 0 {
+        return None;
+    }
+    sent.take(ledger, 1);
+    Some(room - 1)
+}
+
+pub(crate) fn announce_held(approval: &Approval, ledger: &mut Ledger) {
+    let agent = approval.agent.as_str().to_owned();
+    let Some(left) = take_place(ledger, NoticeEvent::CallHeld, agent, MAX_HELD_AN_HOUR) else { return };
+    let mut notice = Notice::held(approval, ledger.now);
+    if left == 0 {
+        notice.text += &format!(
+            " That makes {MAX_HELD_AN_HOUR} from this agent this hour, so any more wait in the inbox without a notice."
+        );
+    }
+    ledger.announce(notice);
+}
+
 impl Notice {
-    pub(crate) fn held(approval: &Approval, now: Time) -> Self {
+    fn held(approval: &Approval, now: Time) -> Self {
         let Approval { id, agent, tool, person, tenant, expires_at, reasons, .. } = approval;
         let why = reasons.iter().take(REASONS_IN_WORDS).map(|reason| match reason.limit {
             Some(_) => reason.text.as_str(),

@@ -51,6 +51,7 @@ impl Admin {
     async fn take_turn(&self, channel_id: Uuid, lease: Time, began: Instant) -> Result<()> {
         let mut pause = TimeDelta::zero();
         while began.elapsed() < TURN {
+            self.drop_outdated(channel_id).await?;
             let Some((number, tries, message)) = self.next_due(channel_id, lease).await? else { break };
             // Read for each, so that a changed URL or secret applies at once.
             let channel = Stored::find(self.pool(), &channel_id.to_string()).await?;
@@ -68,6 +69,20 @@ impl Admin {
             self.now() + pause,
         );
         Ok(release.execute(self.pool()).await.map(drop)?)
+    }
+
+    /// Nobody is told that a call is waiting once it no longer is.
+    async fn drop_outdated(&self, channel_id: Uuid) -> Result<()> {
+        let end = sqlx::query!(
+            "UPDATE notice_deliveries
+             SET next_try_at = NULL, outcome = 'Dropped, because the call has expired or been answered.'
+             WHERE channel_id = $1 AND next_try_at IS NOT NULL AND event = 'call.held' AND NOT EXISTS (
+                 SELECT FROM approvals
+                 WHERE approvals.id = (details ->> 'approval_id')::uuid AND status = 'pending' AND expires_at > $2)",
+            channel_id,
+            self.now(),
+        );
+        Ok(end.execute(self.pool()).await.map(drop)?)
     }
 
     /// Counts the try before it is made. If its outcome is never noted, it is due again with the lease's end.

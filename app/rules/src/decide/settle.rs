@@ -147,7 +147,7 @@ fn replace(policy: &Policy, agent: &Agent, charge: &Charge, (old, new): (Entry, 
         [old, new].map(|entry| policy.recounts.apply(charge.model.as_str(), charge.era, entry.usage));
     correct_counts(policy, agent, charge, &after.minus(before), ledger);
     if ledger.listeners.limits {
-        announce::settled(&checks(policy, agent, charge, &Usage::default(), ledger), ledger);
+        announce::settled(&checks(policy, agent, charge, &Usage::default(), ledger), old.estimated, ledger);
     }
     ledger.book(charge, Usage::default().minus(before), old.estimated);
     ledger.book(charge, after, new.estimated);

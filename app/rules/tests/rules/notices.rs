@@ -213,3 +213,88 @@ fn storage_that_hovers_at_a_line_is_announced_again_only_after_falling_well_belo
     }
     assert_eq!(world.events(), ["limit.nearing"]);
 }
+
+/// Reserves 95 tokens of a budget of 100, is refused, and then uses 1 token for each request.
+fn burst(world: &mut World) {
+    let requests = [40, 40, 15, 40].map(|tokens| world.reserve(tokens));
+    assert!(!requests[3].is_allowed());
+    for request in requests[..3].iter().rev() {
+        world.settle(request.id, 1);
+    }
+}
+
+#[test]
+fn lines_that_only_reservations_crossed_are_announced_again_when_usage_crosses_them() {
+    let mut world = World::with_budgets([budget("agent", 100, "tokens", "month")]).listened_to();
+    burst(&mut world);
+    assert_eq!(world.events(), ["limit.nearing", "limit.reached"]);
+    for tokens in [77, 10, 10] {
+        let request = world.reserve(tokens).id;
+        world.settle(request, tokens);
+    }
+    world.wait(2 * DAY);
+    world.reserve(1);
+    assert_eq!(world.events(), ["limit.nearing", "limit.reached"]);
+}
+
+#[test]
+fn repeated_bursts_are_announced_again_once_a_day_or_once_in_a_shorter_window() {
+    for (window, wait, later) in [("month", DAY, 2), ("hour", HOUR, 4)] {
+        let mut world = World::with_budgets([budget("agent", 100, "tokens", window)]).listened_to();
+        for notices in [4, later] {
+            for _ in 0..5 {
+                let requests = [80, 20].map(|tokens| world.reserve(tokens).id);
+                for request in requests {
+                    world.settle(request, 0);
+                }
+            }
+            assert_eq!(world.events().len(), notices, "{window}");
+            world.wait(wait);
+        }
+    }
+}
+
+#[test]
+fn a_settlement_rearms_only_the_line_that_it_falls_well_below() {
+    let mut world = World::with_budgets([budget("agent", 100, "tokens", "month")]).listened_to();
+    world.spend(75);
+    for (reserved, used) in [(6, 1), (6, 1), (23, 8)] {
+        let request = world.reserve(reserved).id;
+        world.settle(request, used);
+    }
+    assert_eq!(world.events(), ["limit.nearing", "limit.reached"]);
+    for (reserved, used) in [(15, 10), (5, 5)] {
+        let request = world.reserve(reserved).id;
+        world.settle(request, used);
+    }
+    assert_eq!(world.events(), ["limit.reached"]);
+}
+
+#[test]
+fn an_agent_in_a_loop_gives_thirty_notices_of_held_calls_an_hour_and_silences_no_other() {
+    let mut world = World::new(json!({})).listened_to();
+    let deploy = |number: i32| json!({ "tool": "deploy", "arguments": { "n": number }, "hold": "Risky." });
+    for _ in 0..2 {
+        world.wait(HOUR);
+        for number in 0..100 {
+            world.held(deploy(number));
+        }
+        let told = world.told();
+        assert!(told.len() == 30 && told[29].contains("inbox") && !told[28].contains("inbox"), "{told:?}");
+    }
+    world.caller = key(2, "billing", None);
+    world.held(deploy(0));
+    assert_eq!(world.events(), ["call.held"]);
+}
+
+#[test]
+fn one_agents_conversations_do_not_use_up_anothers_notices_of_an_organization_limit() {
+    let mut world = World::with_caps([cap("stripe/refund", 1, "conversation", "block")]).listened_to();
+    for agent in ["support", "billing"] {
+        world.caller = key(1, agent, None);
+        for number in 0..20 {
+            world.ask(with(refund(), "session_id", format!("c-{number}")));
+        }
+        assert_eq!(world.events(), ["limit.reached"; 10], "{agent}");
+    }
+}

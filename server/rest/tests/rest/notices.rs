@@ -94,15 +94,34 @@ async fn a_failing_receiver_is_tried_again_ever_later_with_the_same_id(pool: PgP
 #[sqlx::test(migrator = "capstan_engine::MIGRATOR")]
 async fn a_notice_is_given_up_after_ten_tries_or_a_410(pool: PgPool) {
     let (org, receiver, _) = listening(pool).await;
-    for (status, tool, tries) in [(503, "deploy", 10), (410, "merge", 11)] {
+    org.set_org_caps(&[refunds(1, "block")]).await;
+    for (status, tries) in [(503, 10), (410, 11)] {
         receiver.answer(status, "");
-        org.hold(tool).await;
+        org.agent.call("stripe/refund").await.ok();
         for _ in 0..12 {
             org.app.deliver_after(36_000).await;
         }
         assert_eq!(receiver.bodies().len(), tries);
     }
     assert_eq!(org.admin.column(LOG, "status").await, ["failed"; 2]);
+}
+
+#[sqlx::test(migrator = "capstan_engine::MIGRATOR")]
+async fn a_notice_is_dropped_once_its_call_is_answered_or_has_expired(pool: PgPool) {
+    const DROPPED: &str = "Dropped, because the call has expired or been answered.";
+    let (org, receiver, _) = listening(pool).await;
+    receiver.answer(500, "");
+    let answered = org.hold("deploy").await;
+    org.hold("merge").await;
+    org.admin.post(&format!("{answered}/deny"), json!({})).await.ok();
+    org.app.deliver_after(0).await;
+    assert_eq!(org.admin.column(LOG, "status").await, ["waiting", "failed"]);
+
+    receiver.answer(200, "");
+    org.app.deliver_after(3600).await;
+    assert_eq!(org.admin.column(LOG, "outcome").await, [DROPPED; 2]);
+    let tools: Vec<_> = receiver.bodies().iter().map(|body| text(&body["data"]["tool"])).collect();
+    assert_eq!(tools, ["merge"]);
 }
 
 #[sqlx::test(migrator = "capstan_engine::MIGRATOR")]

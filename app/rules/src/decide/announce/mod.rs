@@ -1,20 +1,21 @@
 //! Notices about limits: which are due, and which have been given already.
 
+mod told;
 mod words;
 
 use chrono::TimeDelta;
-use serde::{Deserialize, Serialize};
 
+pub(crate) use self::told::Told;
 use super::{About, Check};
-use crate::counter::{Count, Shape};
+use crate::counter::Count;
 use crate::ledger::{Key, Ledger};
-use crate::window::Period;
+use crate::notice::take_place;
 use crate::{AgentId, Code, Meter, Notice, NoticeEvent, Source, Time, conversation};
 
 const NEARING_PERCENT: i128 = 80;
-/// A gauge must fall below this to be announced anew, so one that hovers at a line stays quiet.
+/// A count must fall below this to be announced anew, so one that hovers at a line stays quiet.
 const REARM_PERCENT: i128 = 70;
-/// Of one event about one limit, however many conversations, tenants or agents meet it.
+/// Of one event about one limit and agent, however many conversations, people or tenants meet it.
 const MAX_AN_HOUR: i64 = 10;
 const SHORTEST_QUIET: TimeDelta = TimeDelta::hours(1);
 const GAUGE_QUIET: TimeDelta = TimeDelta::days(30);
@@ -26,14 +27,6 @@ enum Line {
     Reached,
     /// One request was refused for its size. The limit has yet to fill, and that will be news too.
     TooLarge,
-}
-
-/// For one limit and subject, until when each line is old news.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Told {
-    nearing: Time,
-    reached: Time,
-    too_large: Time,
 }
 
 /// A limit as a request leaves it.
@@ -77,9 +70,15 @@ pub(super) fn refusing(checks: &[Check], agent: Option<&AgentId>, ledger: &mut L
 }
 
 /// For checks that were read after usage was counted.
-pub(super) fn settled(checks: &[Check], ledger: &mut Ledger) {
-    for check in checks.iter().filter(|check| check.meter.used > 0) {
-        Reading { check, agent: None, used: check.meter.used, refused: false }.announce(ledger);
+pub(super) fn settled(checks: &[Check], was_reserved: bool, ledger: &mut Ledger) {
+    for check in checks {
+        let reading = Reading { check, agent: None, used: check.meter.used, refused: false };
+        if was_reserved && check.meter.limit != Check::UNCAPPED && !is_rate(check) {
+            reading.rearm(ledger);
+        }
+        if reading.used > 0 {
+            reading.announce(ledger);
+        }
     }
 }
 
@@ -120,19 +119,16 @@ impl Reading<'_> {
             return;
         }
         // One that is held back is not marked as told, so a request in a later hour still brings it.
-        let this_hour = Shape::Fixed(Period::Hour.around(now, chrono_tz::UTC));
-        let sent =
-            Count::read(ledger, Key::new(format!("notices {}", event.as_str()), self.name()), this_hour);
-        let room = MAX_AN_HOUR - sent.used();
-        if room <= 0 {
-            return;
-        }
-        sent.take(ledger, 1);
+        let about = format!("{} {}", self.agent().unwrap_or_default(), self.name());
+        let Some(left) = take_place(ledger, event, about, MAX_AN_HOUR) else { return };
         *until = self.quiet_until(now);
-        ledger.put(key, told, told.nearing.max(told.reached).max(told.too_large));
+        if line == Line::Reached {
+            told.reached_with = self.used.min(self.check.meter.limit);
+        }
+        told.save(key, ledger);
 
         let mut text = self.sentence(now);
-        if room == 1 {
+        if left == 0 {
             text += &format!(" That makes {MAX_AN_HOUR} like it this hour, so others are held back.");
         }
         let meter = Meter { used: self.used, ..self.check.meter.clone() };
