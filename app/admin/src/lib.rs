@@ -78,6 +78,7 @@ struct Shared {
     /// A usage export holds a database connection while it downloads.
     exports: Arc<tokio::sync::Semaphore>,
     survey: survey::Latest,
+    sso_provider: sso::RecentProvider,
 }
 
 impl Admin {
@@ -94,6 +95,7 @@ impl Admin {
             audience: Default::default(),
             exports: Arc::new(tokio::sync::Semaphore::new(MAX_EXPORTS)),
             survey: Default::default(),
+            sso_provider: Default::default(),
         }))
     }
 

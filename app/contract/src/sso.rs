@@ -22,6 +22,8 @@ pub struct SsoView {
     pub viewer_groups: Vec<String>,
     /// The role of somebody in none of those groups. Null keeps them out.
     pub default_role: Option<Role>,
+    /// Whether an email counts as verified when the provider does not say.
+    pub trust_emails: bool,
     pub passwords_off: bool,
     /// Whether an admin has signed in through the provider with these settings.
     pub is_proven: bool,
@@ -44,6 +46,8 @@ pub struct SsoChange {
     pub member_groups: Option<Vec<String>>,
     pub viewer_groups: Option<Vec<String>>,
     pub default_role: Option<Role>,
+    /// If absent, a changed `issuer` turns it off.
+    pub trust_emails: Option<bool>,
     pub passwords_off: Option<bool>,
 }
 
@@ -74,6 +78,7 @@ word_enum!(
         UnverifiedEmail = "unverified_email",
         LinkedToAnother = "linked_to_another",
         NoGroup = "no_group",
+        GroupsNotSent = "groups_not_sent",
         Deactivated = "deactivated",
         Fault = "fault",
     }
@@ -97,7 +102,9 @@ impl SsoRefusal {
             Self::InvalidToken => {
                 "Your provider’s answer could not be verified. The server’s log has the cause."
             }
-            Self::NoEmail => "Your provider did not give your email. Ask an admin to check the scopes.",
+            Self::NoEmail => {
+                "Your provider gave no email that Capstan can use. Ask an admin to check the scopes."
+            }
             Self::UnverifiedEmail => {
                 "Your provider does not say that your email is verified. Verify it there, or ask an admin."
             }
@@ -105,6 +112,10 @@ impl SsoRefusal {
                 "The account with your email belongs to another user of your provider. Ask an admin."
             }
             Self::NoGroup => "You are in no group that may use Capstan. Ask an admin for access.",
+            Self::GroupsNotSent => {
+                "Your provider did not send your groups, so Capstan cannot tell whether you are still an admin. \
+                 Your role is unchanged. Check the scopes, the groups claim and your groups at the provider."
+            }
             Self::Deactivated => "Your account is deactivated. Ask an admin.",
             Self::Fault => "Something went wrong on the server. Its log has the cause.",
         }

@@ -20,5 +20,9 @@ pub fn settings(state: &Value) -> Option<Vec<Setting>> {
         let names: Vec<String> = read(state.get(format!("{role}_groups"))?)?;
         (!names.is_empty()).then(|| Setting::new(format!("the {role} groups"), names.join(", ")))
     });
-    Some(texts.into_iter().chain(groups).collect())
+    let trust = Setting::new(
+        "trust in the provider’s emails",
+        if state["trust_emails"] == true { "on" } else { "off" },
+    );
+    Some(texts.into_iter().chain([trust]).chain(groups).collect())
 }

@@ -1,15 +1,15 @@
-//! Whose account a verified identity is, and in what role.
+//! Signs a verified identity in, and makes the changes to its account that this takes.
 
-use capstan_contract::SsoRefusal::{self, Expired, LinkedToAnother, NoEmail, NoGroup, UnverifiedEmail};
-use capstan_contract::{Person, PersonStatus, Role};
+use capstan_contract::{Person, Role};
 use capstan_engine::PolicyChange;
 use capstan_rules::{Email, input};
 use serde_json::json;
 use sqlx::PgConnection;
 
+use super::Outcome;
 use super::claims::Claims;
-use super::stored::{Settings, Stored};
-use super::{Outcome, Refused};
+use super::stored::Stored;
+use super::verdict::Verdict;
 use crate::audit::{Action, Entry};
 use crate::{Admin, Session, form, person};
 
@@ -21,64 +21,50 @@ impl Admin {
         claims: &Claims,
         begun_by: Option<&Email>,
     ) -> Outcome<Session> {
+        let mut tx = self.pool().begin().await?;
+        let verdict = Verdict::reach(&mut tx, stored, claims, begun_by).await?;
+        if verdict.changes_nothing() {
+            let session = self.open_session(&mut tx, &verdict.email).await?;
+            tx.commit().await?;
+            return Ok(session);
+        }
+        // The person's row is let go first, since whoever holds the ledger's lock may be waiting for it.
+        tx.rollback().await?;
+
+        // Decisions wait for this lock, and every node reloads after it.
         let mut change = PolicyChange::begin(self.pool()).await?;
         let tx = change.connection();
-        if !Stored::load(&mut *tx).await?.is_some_and(|now| now.signs_in_like(stored)) {
-            return Err(Refused(Expired));
+        let verdict = Verdict::reach(tx, stored, claims, begun_by).await?;
+        if !verdict.is_linked {
+            self.link_account(tx, &stored.settings.issuer, claims, &verdict).await?;
         }
-        let settings = &stored.settings;
-        let role = settings.role_for(claims.groups.as_deref().unwrap_or_default());
-        let linked = sqlx::query_scalar!(
-            "SELECT email FROM people WHERE sso_issuer = $1 AND sso_subject = $2",
-            settings.issuer,
-            claims.subject,
-        );
-        let person = match linked.fetch_optional(&mut *tx).await? {
-            Some(email) => person::load(tx, &email).await?,
-            None => self.link_account(tx, settings, claims, role, begun_by).await?,
-        };
-        if person.status == PersonStatus::Deactivated {
-            return Err(Refused(SsoRefusal::Deactivated));
+        if verdict.changes_role() {
+            self.follow_groups(tx, &verdict.email, verdict.role).await?;
         }
-        if settings.follows_groups() {
-            self.follow_groups(tx, &person, role.ok_or(Refused(NoGroup))?).await?;
+        if verdict.proves_settings {
+            sqlx::query!("UPDATE single_sign_on SET is_proven = true").execute(&mut *tx).await?;
         }
-        let session = self.open_session(tx, &person.email).await?;
-        if session.me.role == Role::Admin {
-            sqlx::query!("UPDATE single_sign_on SET is_proven = true").execute(tx).await?;
-        }
+        let session = self.open_session(tx, &verdict.email).await?;
         change.commit().await?;
         Ok(session)
     }
 
-    /// The one time that the email matters. From here on, the issuer and the subject say who this is.
     async fn link_account(
         &self,
         tx: &mut PgConnection,
-        settings: &Settings,
+        issuer: &str,
         claims: &Claims,
-        role: Option<Role>,
-        begun_by: Option<&Email>,
-    ) -> Outcome<Person> {
-        let email = claims.email.as_ref().ok_or(Refused(NoEmail))?;
-        let account = sqlx::query_scalar!("SELECT sso_issuer FROM people WHERE email = $1", email.as_str());
-        let account = account.fetch_optional(&mut *tx).await?;
-        // Where the provider does not say, there must be no account to take, or its holder must be asking.
-        if !claims.email_verified.unwrap_or(account.is_none() || begun_by == Some(email)) {
-            return Err(Refused(UnverifiedEmail));
-        }
-        let is_new = account.is_none();
-        if account.flatten().as_ref() == Some(&settings.issuer) {
-            return Err(Refused(LinkedToAnother));
-        }
+        verdict: &Verdict,
+    ) -> Outcome<()> {
+        let (email, is_new) = (&verdict.email, verdict.account.is_none());
         if is_new {
             let name = input::read(&json!({ "name": claims.name }), |fields| form::name(fields)).ok();
-            self.insert_person(tx, email, name.as_deref(), role.ok_or(Refused(NoGroup))?).await?;
+            self.insert_person(tx, email, name.as_deref(), verdict.role).await?;
         }
         sqlx::query!(
             "UPDATE people SET sso_issuer = $2, sso_subject = $3 WHERE email = $1",
             email.as_str(),
-            settings.issuer,
+            issuer,
             claims.subject,
         )
         .execute(&mut *tx)
@@ -87,24 +73,20 @@ impl Admin {
         sqlx::query!("DELETE FROM credentials WHERE kind = 'link' AND email = $1", email.as_str())
             .execute(&mut *tx)
             .await?;
-        let person = person::load(tx, email.as_str()).await?;
         let entry = match is_new {
-            true => Entry::new(Action::PersonJoined, email).after(&person),
-            false => Entry::new(Action::PersonSsoLinked, email).after(json!({ "issuer": settings.issuer })),
+            true => Entry::new(Action::PersonJoined, email).after(person::load(tx, email.as_str()).await?),
+            false => Entry::new(Action::PersonSsoLinked, email).after(json!({ "issuer": issuer })),
         };
-        self.record(tx, Some(email), entry).await?;
-        Ok(person)
+        Ok(self.record(tx, Some(email), entry).await?)
     }
 
-    async fn follow_groups(&self, tx: &mut PgConnection, before: &Person, role: Role) -> Outcome<()> {
-        if role == before.role || person::is_last_admin(tx, before).await? {
-            return Ok(());
-        }
-        sqlx::query!("UPDATE people SET role = $2 WHERE email = $1", before.email.as_str(), role.as_str())
+    async fn follow_groups(&self, tx: &mut PgConnection, email: &Email, role: Role) -> Outcome<()> {
+        let before = person::load(tx, email.as_str()).await?;
+        sqlx::query!("UPDATE people SET role = $2 WHERE email = $1", email.as_str(), role.as_str())
             .execute(&mut *tx)
             .await?;
         let after = Person { role, ..before.clone() };
-        let entry = Entry::new(Action::PersonRoleFollowed, &before.email).before(before).after(after);
-        Ok(self.record(tx, Some(&before.email), entry).await?)
+        let entry = Entry::new(Action::PersonRoleFollowed, email).before(before).after(after);
+        Ok(self.record(tx, Some(email), entry).await?)
     }
 }

@@ -16,15 +16,20 @@ pub(super) struct Claims {
 impl Claims {
     /// Takes from `source` whatever is still missing.
     pub fn fill(&mut self, source: &Value, groups_claim: &str) {
-        let email = source["email"].as_str().and_then(|email| Email::parse(email).ok());
+        let email = source["email"].as_str().and_then(address);
         self.email = self.email.take().or(email.clone());
-        // A word on another address says nothing of this one.
-        if email == self.email {
-            self.email_verified = self.email_verified.or(source["email_verified"].as_bool());
-        }
+        // A word on another address says nothing of this one, and a word on none can only count against it.
+        let word = source["email_verified"].as_bool();
+        let word = word.filter(|&verified| if email.is_some() { email == self.email } else { !verified });
+        self.email_verified = self.email_verified.or(word);
         self.name = self.name.take().or_else(|| source["name"].as_str().map(str::to_owned));
         self.groups = self.groups.take().or_else(|| groups(source, groups_claim));
     }
+}
+
+/// Beyond ASCII, lower case can be another mailbox: that of the Kelvin sign is a plain `k`.
+fn address(text: &str) -> Option<Email> {
+    Email::parse(text).ok().filter(|_| text.to_lowercase() == text.to_ascii_lowercase())
 }
 
 /// A claim's name may itself hold dots, as a URL does. Failing that, they lead into objects.

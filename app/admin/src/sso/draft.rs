@@ -16,6 +16,7 @@ pub(super) struct Draft {
     pub after: Stored,
     /// `None` keeps the saved secret, and `Some(None)` removes it.
     secret: Option<Option<String>>,
+    says_whether_to_trust: bool,
 }
 
 pub(super) fn read(before: Option<&Stored>, body: &Value) -> Result<Draft> {
@@ -42,6 +43,7 @@ pub(super) fn read(before: Option<&Stored>, body: &Value) -> Result<Draft> {
         fields.merge_with("member_groups", &mut settings.member_groups, groups);
         fields.merge_with("viewer_groups", &mut settings.viewer_groups, groups);
         fields.merge("default_role", &mut settings.default_role);
+        fields.merge("trust_emails", &mut settings.trust_emails);
         fields.merge("passwords_off", &mut after.passwords_off);
         for read_only in ["has_client_secret", "is_proven", "redirect_url"] {
             fields.raw(read_only);
@@ -49,13 +51,16 @@ pub(super) fn read(before: Option<&Stored>, body: &Value) -> Result<Draft> {
         let entered = fields.optional_with("client_secret", filled);
         Some(body.get("client_secret").map(|_| entered))
     })?;
-    Ok(Draft { after, secret })
+    Ok(Draft { after, secret, says_whether_to_trust: body.get("trust_emails").is_some() })
 }
 
 impl Draft {
     /// Comes once the issuer is spelled as the provider spells it.
     pub fn finish(self, before: Option<&Stored>, secret_key: &SecretKey) -> Result<Stored> {
-        let Self { mut after, secret } = self;
+        let Self { mut after, secret, says_whether_to_trust } = self;
+        // Trust in one provider does not pass to the next.
+        let same_issuer = before.is_some_and(|before| before.settings.issuer == after.settings.issuer);
+        after.settings.trust_emails &= same_issuer || says_whether_to_trust;
         let context = after.settings.secret_context();
         let same_client = before.filter(|before| before.settings.secret_context() == context);
         match secret {

@@ -43,7 +43,7 @@ impl Admin {
 
     async fn send_out(&self, attempt: &Attempt) -> Outcome<SsoRedirect> {
         let stored = self.sso_in_use().await?;
-        let to = Provider::discover(self, &stored).await?.sign_in_url(attempt);
+        let to = self.0.sso_provider.sign_in_url(self, &stored, attempt).await?;
         let sealed = attempt.seal(self.secret_key(), &stored.settings)?;
         Ok(SsoRedirect { to, cookies: vec![self.cookie(self.sso_cookie_name(), &sealed, attempt::LIFETIME)] })
     }

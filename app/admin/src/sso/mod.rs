@@ -7,7 +7,9 @@ mod draft;
 mod flow;
 mod http;
 mod provider;
+mod recent;
 mod stored;
+mod verdict;
 
 use capstan_contract::{Problem, SSO_CALLBACK_PATH, SSO_START_PATH, SsoRefusal, SsoView, WaysIn};
 use capstan_engine::PolicyChange;
@@ -16,6 +18,7 @@ use serde_json::Value;
 use sqlx::PgExecutor;
 
 pub use self::flow::{SsoAnswer, SsoRedirect};
+pub(crate) use self::recent::RecentProvider;
 use self::stored::Stored;
 use crate::audit::{Action, Entry};
 use crate::{Actor, Admin, Result};

@@ -1,4 +1,4 @@
-//! The conversation with the provider. Its documents are fetched each time, so a new signing key works at once.
+//! The conversation with the provider. Each callback fetches its documents, so a new signing key works at once.
 
 use capstan_contract::SsoRefusal::{InvalidToken, Misconfigured, Unreachable};
 use capstan_rules::Time;

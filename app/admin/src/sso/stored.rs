@@ -21,6 +21,8 @@ pub(super) struct Settings {
     pub member_groups: Vec<String>,
     pub viewer_groups: Vec<String>,
     pub default_role: Option<Role>,
+    #[serde(default)]
+    pub trust_emails: bool,
 }
 
 impl Default for Settings {
@@ -34,6 +36,7 @@ impl Default for Settings {
             member_groups: Vec::new(),
             viewer_groups: Vec::new(),
             default_role: None,
+            trust_emails: false,
         }
     }
 }
@@ -121,6 +124,7 @@ impl Stored {
             member_groups: settings.member_groups,
             viewer_groups: settings.viewer_groups,
             default_role: settings.default_role,
+            trust_emails: settings.trust_emails,
             passwords_off,
             is_proven,
             redirect_url,

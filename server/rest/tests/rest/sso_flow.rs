@@ -112,6 +112,13 @@ async fn userinfo_gives_what_the_token_lacks(pool: PgPool) {
     assert_eq!(told(bare(), Value::Null).await, "unreachable");
     let unvouched = json!({ "sub": "two", "email": "owner@example.com" });
     assert_eq!(told(unvouched, person("two", json!(["dev"]))).await, "unverified_email");
+    let owner = |verified: Value| with(person("owner", json!(["dev"])), "email_verified", verified);
+    let no_address = |verified| json!({ "sub": "owner", "email_verified": verified });
+    assert_eq!(told(no_address(true), owner(json!(false))).await, "unverified_email");
+    assert_eq!(told(no_address(false), owner(json!(true))).await, "unverified_email");
+    let silent = json!({ "sub": "owner", "email": "owner@example.com", "groups": ["dev"] });
+    assert_eq!(told(no_address(true), silent).await, "unverified_email");
+    assert_eq!(told(no_address(true), owner(json!(true))).await, "member");
 
     admin.put("/api/org/sso", json!({ "groups_claim": "realm_access.roles" })).await.ok();
     assert_eq!(told(bare(), with(bare(), "realm_access", json!({ "roles": ["ops"] }))).await, "admin");
@@ -130,4 +137,30 @@ async fn the_page_that_was_asked_for_survives_if_it_is_on_this_site(pool: PgPool
         let trip = provider.go(&app.anonymous, &format!("?next={next}"), claims).await;
         assert_eq!(trip.finish(&app).await.header("location"), expected);
     }
+}
+
+#[sqlx::test(migrator = "capstan_engine::MIGRATOR")]
+async fn starts_share_a_discovery_for_a_minute_or_until_the_settings_change(pool: PgPool) {
+    let (Org { app, admin, .. }, provider) = with_sso(pool).await;
+    let starts_lead_to = async |expected: &str| {
+        provider.said.lock().unwrap().discoveries = 0;
+        let start = || app.anonymous.get("/sso/start");
+        let (one, two) = tokio::join!(start(), start());
+        for reply in [one, two] {
+            assert!(reply.header("location").contains(expected), "{}", reply.header("location"));
+        }
+        provider.said.lock().unwrap().discoveries
+    };
+    assert_eq!(starts_lead_to("/authorize").await, 1);
+    app.clock.advance(TimeDelta::seconds(59));
+    assert_eq!(starts_lead_to("/authorize").await, 0);
+    admin.put("/api/org/sso", json!({ "scopes": "groups" })).await.ok();
+    assert_eq!(starts_lead_to("openid+groups").await, 1);
+
+    provider.said.lock().unwrap().is_down = true;
+    app.clock.advance(TimeDelta::minutes(1));
+    assert_eq!(starts_lead_to("refused=unreachable").await, 1);
+    provider.said.lock().unwrap().is_down = false;
+    app.clock.advance(TimeDelta::seconds(5));
+    assert_eq!(starts_lead_to("/authorize").await, 1);
 }

@@ -1,11 +1,13 @@
 //! Whose account a provider's user gets, and in what role.
 
+use std::time::Duration;
+
 use serde_json::{Value, json};
 use sqlx::PgPool;
 
 use crate::app::Org;
 use crate::sso_flow::with_sso;
-use crate::sso_provider::{person, with};
+use crate::sso_provider::{Provider, person, with};
 
 #[sqlx::test(migrator = "capstan_engine::MIGRATOR")]
 async fn an_account_is_linked_once_and_only_by_a_verified_email(pool: PgPool) {
@@ -100,4 +102,74 @@ async fn a_deactivated_person_stays_out_until_reactivated(pool: PgPool) {
 
     admin.act("/api/people/owner@example.com/reactivate").await.ok();
     assert_eq!(provider.sign_in(&app, with(owner(), "sub", "rehired")).await, "member");
+}
+
+#[sqlx::test(migrator = "capstan_engine::MIGRATOR")]
+async fn an_address_that_only_lowers_to_anothers_gets_no_account(pool: PgPool) {
+    let (Org { app, admin, .. }, provider) = with_sso(pool).await;
+    for (name, lookalike) in [("kate", "\u{212a}ate"), ("åsa", "\u{212b}sa")] {
+        let invitation = json!({ "email": format!("{name}@example.com"), "role": "member" });
+        admin.post("/api/people", invitation).await.ok();
+        assert_eq!(provider.sign_in(&app, person(lookalike, json!(["dev"]))).await, "no_email");
+        assert_eq!(provider.sign_in(&app, person(name, json!(["dev"]))).await, "member");
+    }
+}
+
+#[sqlx::test(migrator = "capstan_engine::MIGRATOR")]
+async fn with_passwords_off_trusting_a_silent_provider_lets_invited_and_reactivated_people_in(pool: PgPool) {
+    let (Org { app, admin, .. }, provider) = with_sso(pool).await;
+    let silent = || with(person("owner", json!(["dev"])), "email_verified", Value::Null);
+    let save = async |change: Value| admin.put("/api/org/sso", change).await.ok()["trust_emails"].clone();
+    assert_eq!(provider.sign_in(&app, person("admin", json!(["ops"]))).await, "admin");
+    assert_eq!(save(json!({ "passwords_off": true })).await, false);
+    assert_eq!(provider.sign_in(&app, silent()).await, "unverified_email");
+
+    assert_eq!(save(json!({ "trust_emails": true })).await, true);
+    assert_eq!(
+        admin.column("/api/audit?action=org.sso_saved", "words").await[0],
+        "changed trust in the provider’s emails from “off” to “on”"
+    );
+    assert_eq!(provider.sign_in(&app, with(silent(), "email_verified", false)).await, "unverified_email");
+    assert_eq!(provider.sign_in(&app, silent()).await, "member");
+    assert_eq!(provider.sign_in(&app, with(silent(), "sub", "rehired")).await, "linked_to_another");
+    admin.act("/api/people/owner@example.com/deactivate").await.ok();
+    admin.act("/api/people/owner@example.com/reactivate").await.ok();
+    assert_eq!(provider.sign_in(&app, with(silent(), "sub", "rehired")).await, "member");
+
+    assert_eq!(save(json!({ "passwords_off": false })).await, true);
+    assert_eq!(save(Provider::start().await.settings()).await, false);
+}
+
+#[sqlx::test(migrator = "capstan_engine::MIGRATOR")]
+async fn a_missing_groups_claim_refuses_an_admin_and_gives_others_the_default_role(pool: PgPool) {
+    let (Org { app, admin, .. }, provider) = with_sso(pool).await;
+    admin.put("/api/org/sso", json!({ "default_role": "viewer" })).await.ok();
+    for (name, groups, expected) in [
+        ("admin", Value::Null, "groups_not_sent"),
+        ("new", json!(["ops"]), "admin"),
+        ("new", Value::Null, "groups_not_sent"),
+        ("owner", Value::Null, "viewer"),
+    ] {
+        assert_eq!(provider.sign_in(&app, person(name, groups)).await, expected, "{name}");
+    }
+    assert_eq!(admin.column("/api/audit?actor=new@example.com", "action").await, ["person.joined"]);
+    assert_eq!(provider.sign_in(&app, person("new", json!([]))).await, "viewer");
+    assert_eq!(provider.sign_in(&app, person("admin", json!([]))).await, "admin");
+}
+
+#[sqlx::test(migrator = "capstan_engine::MIGRATOR")]
+async fn a_sign_in_that_changes_nobody_does_not_wait_for_the_ledger(pool: PgPool) {
+    let (Org { app, .. }, provider) = with_sso(pool).await;
+    let usual = [("admin", "ops", "admin"), ("owner", "dev", "member")];
+    let others = [("admin", "dev", "admin"), ("owner", "sales", "no_group"), ("new", "sales", "no_group")];
+    for (name, group, expected) in usual {
+        assert_eq!(provider.sign_in(&app, person(name, json!([group]))).await, expected);
+    }
+    let mut holder = app.pool.begin().await.unwrap();
+    sqlx::query("SELECT 1 FROM ledger FOR UPDATE").execute(&mut *holder).await.unwrap();
+    for (name, group, expected) in usual.into_iter().chain(others) {
+        let sign_in = provider.sign_in(&app, person(name, json!([group])));
+        assert_eq!(tokio::time::timeout(Duration::from_secs(20), sign_in).await.unwrap(), expected);
+    }
+    holder.rollback().await.unwrap();
 }

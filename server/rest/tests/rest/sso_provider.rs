@@ -37,6 +37,8 @@ pub struct Said {
     /// Null makes the endpoint fail.
     pub user_info: Value,
     pub signs_with_another_key: bool,
+    pub discoveries: usize,
+    pub is_down: bool,
 }
 
 /// A browser on its way back from the provider.
@@ -130,8 +132,13 @@ fn new_key() -> EcdsaKeyPair {
     EcdsaKeyPair::from_pkcs8(&ES256, document.as_ref(), &SystemRandom::new()).unwrap()
 }
 
-async fn discovery(State(Provider { issuer, .. }): State<Provider>) -> Json<Value> {
-    Json(json!({
+async fn discovery(State(Provider { issuer, said, .. }): State<Provider>) -> Result<Json<Value>, StatusCode> {
+    let mut said = said.lock().unwrap();
+    said.discoveries += 1;
+    if said.is_down {
+        return Err(StatusCode::BAD_GATEWAY);
+    }
+    Ok(Json(json!({
         "issuer": issuer,
         "authorization_endpoint": format!("{issuer}/authorize"),
         "token_endpoint": format!("{issuer}/token"),
@@ -140,7 +147,7 @@ async fn discovery(State(Provider { issuer, .. }): State<Provider>) -> Json<Valu
         "response_types_supported": ["code"],
         "subject_types_supported": ["public"],
         "id_token_signing_alg_values_supported": ["ES256"],
-    }))
+    })))
 }
 
 async fn keys(State(provider): State<Provider>) -> Json<Value> {

@@ -62,6 +62,7 @@ fn provider(saved: &SsoView) -> AnyView {
 
 fn form(saved: SsoView) -> AnyView {
     let (task, passwords_off) = (Task::default(), RwSignal::new(saved.passwords_off));
+    let trust_emails = RwSignal::new(saved.trust_emails);
     let role = RwSignal::new(saved.default_role.map_or("", Role::as_str).to_owned());
     let secret_hint = match saved.has_client_secret {
         true => "Leave it empty to keep the saved secret.",
@@ -85,6 +86,7 @@ fn form(saved: SsoView) -> AnyView {
     .map(|(name, label, hint, text)| (name, label, hint, RwSignal::new(text)));
     let save = move || {
         let mut body = json!({ "default_role": filled(role), "passwords_off": passwords_off.get() });
+        body["trust_emails"] = trust_emails.get().into();
         for (name, _, _, value) in texts {
             if name != "client_secret" || filled(value).is_some() {
                 body[name] = value.get().into();
@@ -109,6 +111,10 @@ fn form(saved: SsoView) -> AnyView {
                 <Form task on_submit=save>
                     {Vec::from(texts.map(field))}
                     <Field label="Anyone else"><Select value=role options=choices(OUTSIDERS) /></Field>
+                    <div>
+                        <Checkbox label="Trust this provider’s emails" checked=trust_emails />
+                        <Hint>"For a provider that does not say whether an email is verified. Whoever can choose their email there could then take an account that is not linked yet."</Hint>
+                    </div>
                     <div>
                         <Checkbox label="Turn passwords off" checked=passwords_off />
                         <Hint>"Sign-in links stop working too. After a lock-out, "<Code text="capstan people link" />" lets an admin in."</Hint>
