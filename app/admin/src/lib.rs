@@ -77,6 +77,7 @@ struct Shared {
     audience: live::Audience,
     /// A usage export holds a database connection while it downloads.
     exports: Arc<tokio::sync::Semaphore>,
+    plans: Arc<tokio::sync::Semaphore>,
     survey: survey::Latest,
     sso_provider: sso::RecentProvider,
 }
@@ -94,6 +95,7 @@ impl Admin {
             hasher: Default::default(),
             audience: Default::default(),
             exports: Arc::new(tokio::sync::Semaphore::new(MAX_EXPORTS)),
+            plans: Arc::new(tokio::sync::Semaphore::new(limits_file::AT_ONCE)),
             survey: Default::default(),
             sso_provider: Default::default(),
         }))

@@ -45,17 +45,18 @@ impl Admin {
         let (before, mut version) = load_org(change.connection()).await?;
         check_version(if_match, version, "these limits")?;
         let after = merged_org(&before, &body, &roster)?;
+        let mut warnings = Vec::new();
         if after == before {
             drop(change);
         } else {
             change.save_org_limits(&after).await?;
-            self.carry_exceptions(&mut change, actor, &before, &after).await?;
+            warnings = self.carry_exceptions(&mut change, actor, &before, &after).await?;
             let entry = Entry::new(action, "org").before(before).after(&after);
             self.record(change.connection(), actor.email(), entry).await?;
             version = change.version();
             change.commit().await?;
         }
-        self.org_view(actor, after, version).await
+        Ok(OrgLimitsView { warnings, ..self.org_view(actor, after, version).await? })
     }
 
     async fn org_view(&self, actor: &Actor, limits: OrgLimits, version: i64) -> Result<OrgLimitsView> {
@@ -74,7 +75,7 @@ impl Admin {
                 affected_agents.push(AffectedAgent { id, name: agent.name, superseded });
             }
         }
-        Ok(OrgLimitsView { limits, version, affected_agents })
+        Ok(OrgLimitsView { limits, version, affected_agents, warnings: Vec::new() })
     }
 
     pub async fn agent_limits(&self, actor: &Actor, id: &str) -> Result<AgentLimitsView> {

@@ -46,10 +46,12 @@ pub struct OrgLimitsView {
     pub version: i64,
     /// Read-only: the agents with limits of their own above these. Theirs stay, marked as superseded.
     pub affected_agents: Vec<AffectedAgent>,
+    /// Read-only, in the reply to a save: the exceptions that it ended, or left above a tighter limit.
+    pub warnings: Vec<String>,
 }
 
 impl OrgLimitsView {
-    pub const READ_ONLY: [&str; 2] = ["version", "affected_agents"];
+    pub const READ_ONLY: [&str; 3] = ["version", "affected_agents", "warnings"];
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

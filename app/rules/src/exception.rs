@@ -5,7 +5,9 @@
 
 use std::borrow::Cow;
 
-use crate::{Agent, Budget, CallCap, LimitId, LimitKind, OrgLimits, Per, Time, Unit, rate};
+use crate::{
+    Agent, Budget, CallCap, CapWindow, LimitId, LimitKind, Mode, OrgLimits, Per, Target, Time, Unit, rate,
+};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Exception {
@@ -29,6 +31,9 @@ pub struct Exceptable {
     pub value: i64,
     /// What follows an amount: "to stripe/refund an hour, then stop".
     pub terms: String,
+    pub enforces: bool,
+    /// Which calls a cap counts.
+    calls: Option<(Target, CapWindow)>,
 }
 
 impl Exceptable {
@@ -40,6 +45,8 @@ impl Exceptable {
             unit: Unit::Calls,
             value: cap.limit,
             terms: format!("to {} {}, then {}", cap.target, cap.window.phrase(), cap.action.phrase()),
+            enforces: cap.mode == Mode::Enforce,
+            calls: Some((cap.target.clone(), cap.window)),
         });
         let rate = org.rate_limit_rpm.map(|value| Self {
             kind: LimitKind::AgentRate,
@@ -48,6 +55,8 @@ impl Exceptable {
             unit: Unit::Requests,
             value,
             terms: "a minute".into(),
+            enforces: true,
+            calls: None,
         });
         let budgets = org.budgets.iter().filter(|budget| budget.per == Per::Agent).map(|budget| Self {
             kind: LimitKind::Budget,
@@ -56,8 +65,17 @@ impl Exceptable {
             unit: budget.unit.into(),
             value: budget.limit.value(),
             terms: budget.window.phrase().into(),
+            enforces: budget.mode == Mode::Enforce,
+            calls: None,
         });
         caps.chain(rate).chain(budgets).collect()
+    }
+
+    /// Whether an exception of `value` is beneath `new`, a cap that still counts all of this one's calls.
+    /// Ending it would loosen its agent.
+    pub(crate) fn leaves_lower(&self, new: &Self, value: i64) -> bool {
+        let (Some(old_calls), Some(new_calls)) = (&self.calls, &new.calls) else { return false };
+        value < new.value && new_calls.1 == old_calls.1 && new_calls.0.covers(&old_calls.0)
     }
 
     /// What a save made of this limit: itself, or the one limit that it was renamed to. `None` if it was

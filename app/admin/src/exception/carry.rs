@@ -2,7 +2,7 @@
 
 use capstan_contract::{Exception, ExceptionStatus};
 use capstan_engine::PolicyChange;
-use capstan_rules::{Exceptable, OrgLimits};
+use capstan_rules::{Carry, OrgLimits};
 use uuid::Uuid;
 
 use crate::audit::Action;
@@ -12,27 +12,32 @@ use crate::{Actor, Admin, Result};
 impl Admin {
     /// Exceptions and requests follow a limit that is resized or renamed, and end with one that is
     /// removed or counts something else. So none is left to loosen a limit that comes later.
+    /// Gives the save's warnings.
     pub(crate) async fn carry_exceptions(
         &self,
         change: &mut PolicyChange,
         actor: &Actor,
         before: &OrgLimits,
         after: &OrgLimits,
-    ) -> Result<()> {
+    ) -> Result<Vec<String>> {
         let tx = change.connection();
         self.mark_expired(tx).await?;
-        let (before, after) = (Exceptable::all(before), Exceptable::all(after));
+        let (carry, mut warnings) = (Carry::between(before, after), Vec::new());
         for exception in self.open_exceptions(tx, None).await? {
-            let old = before.iter().find(|old| (old.kind, &old.id) == (exception.kind, &exception.limit_id));
-            match old.and_then(|old| old.successor(&before, &after)) {
-                Some(new) if Some(new) == old => {}
-                Some(new) => {
+            let (kind, id, value) = (exception.kind, &exception.limit_id, exception.value.value());
+            if exception.status == ExceptionStatus::Active {
+                warnings.extend(carry.warning(&exception.agent_id, kind, id, value));
+            }
+            match carry.limits(kind, id, value) {
+                Some((old, new)) if new == old => {}
+                Some((_, new)) => {
                     let follow = sqlx::query!(
-                        "UPDATE exceptions SET limit_id = $2, terms = $3, org_value = $4 WHERE id = $1",
+                        "UPDATE exceptions SET limit_id = $2, terms = $3, org_value = $4, counts = $5 WHERE id = $1",
                         exception.id.parse::<Uuid>().map_err(unexpected)?,
                         new.id.as_str(),
                         new.terms,
                         new.value,
+                        new.counts,
                     );
                     follow.execute(&mut *tx).await?;
                 }
@@ -44,6 +49,7 @@ impl Admin {
                 }
             }
         }
-        Ok(())
+        warnings.sort();
+        Ok(warnings)
     }
 }

@@ -1,8 +1,10 @@
 //! The difference between what a file asks for and today: what to write, and its audit entries.
 
+use std::collections::BTreeSet;
+
 use capstan_contract::AgentSettings;
 use capstan_engine::PolicyChange;
-use capstan_rules::{AgentId, AgentLimits, OrgLimits, Prices, Quota, Quotas, TenantId, lower_only};
+use capstan_rules::{AgentId, AgentLimits, Carry, OrgLimits, Prices, Quota, Quotas, TenantId, lower_only};
 
 use super::state::{ListedTenant, SavedAgent, State};
 use super::wanted::{Wanted, WantedAgent};
@@ -117,7 +119,8 @@ impl Edits {
     }
 }
 
-/// Agents' limits that the file newly leaves superseded or out of reach, and exceptions that it ends.
+/// Agents' limits that the file newly leaves superseded or out of reach, and exceptions that it ends or
+/// leaves above a tighter limit.
 fn warnings(state: &State, wanted: &Wanted) -> Vec<String> {
     let org = wanted.limits.as_ref().unwrap_or(&state.limits);
     let unnamed = state.agents.iter().filter(|(id, _)| !wanted.agents.contains_key(id));
@@ -126,18 +129,15 @@ fn warnings(state: &State, wanted: &Wanted) -> Vec<String> {
         .iter()
         .map(|(id, own)| (id, &own.limits))
         .chain(unnamed.map(|(id, own)| (id, &own.limits)));
-    let mut warnings = Vec::new();
+    let (carry, mut warnings) = (Carry::between(&state.limits, org), Vec::new());
     for (id, limits) in agents {
         let today = state.agents.get(id);
         let known = today
             .map(|today| lower_only::review(&state.ceilings(id, &state.limits), &today.limits))
             .unwrap_or_default();
-        for exception in today.into_iter().flat_map(|today| &today.exceptions) {
-            if state.carried(exception, org).is_none() {
-                warnings
-                    .push(format!("The exception of {id} to {} ends with that limit.", exception.limit_id));
-            }
-        }
+        let exceptions = today.into_iter().flat_map(|today| &today.exceptions);
+        let of_exceptions = exceptions.filter_map(|it| carry.warning(id, it.kind, &it.limit_id, it.value));
+        warnings.extend(of_exceptions.collect::<BTreeSet<_>>());
         for finding in lower_only::review(&state.ceilings(id, org), limits)
             .iter()
             .filter(|finding| !known.contains(finding))

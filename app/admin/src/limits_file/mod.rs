@@ -9,6 +9,8 @@ mod yaml;
 use bytes::Bytes;
 use capstan_contract::{Plan, Problem};
 use capstan_engine::PolicyChange;
+use capstan_rules::FieldError;
+use capstan_rules::words::grouped;
 use tokio::task::spawn_blocking;
 
 use self::edits::Edits;
@@ -18,6 +20,10 @@ use crate::failure::unexpected;
 use crate::{Actor, Admin, Result};
 
 const ATTEMPTS: usize = 10;
+/// Files that one node reads at a time. Others wait their turn.
+pub(crate) const AT_ONCE: usize = 2;
+/// Decisions wait while the changes are written. This is 10,000 tenants or agents, and a few more.
+const MAX_CHANGES: i64 = 10_100;
 
 impl Admin {
     pub async fn export_limits(&self, actor: &Actor) -> Result<String> {
@@ -69,9 +75,13 @@ impl Admin {
 
     /// Also gives the policy version that the file was compared with.
     async fn prepare(&self, actor: &Actor, file: Bytes) -> Result<(Plan, Edits, i64)> {
+        let place = self.0.plans.clone().acquire_owned().await.map_err(unexpected)?;
         let state = State::load(self, actor).await?;
         let compare = move || {
+            // The work goes on if its caller goes away, and so keeps its place.
+            let _place = place;
             let edits = Edits::between(&state, wanted::read(&file, &state)?);
+            check_size(edits.entries.len() as i64)?;
             let plan = Plan {
                 id: audit::fingerprint(&edits.entries, &edits.warnings),
                 applied: false,
@@ -82,4 +92,15 @@ impl Admin {
         };
         spawn_blocking(compare).await.map_err(unexpected)?
     }
+}
+
+fn check_size(changes: i64) -> std::result::Result<(), Vec<FieldError>> {
+    if changes <= MAX_CHANGES {
+        return Ok(());
+    }
+    let (changes, most) = (grouped(changes), grouped(MAX_CHANGES));
+    let message = format!(
+        "The file makes {changes} changes, and the most at once is {most}. Split it into smaller files."
+    );
+    Err(vec![FieldError { line: Some(1), ..FieldError::new("", "INVALID", message) }])
 }

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use capstan_contract::AgentSettings;
 use capstan_engine::granted_exceptions;
 use capstan_rules::{
-    Agent, AgentId, AgentLimits, Exceptable, Exception, OrgLimits, Prices, Quota, Quotas, TenantId, Time,
+    Agent, AgentId, AgentLimits, Carry, Exception, OrgLimits, Prices, Quota, Quotas, TenantId, Time,
 };
 use sqlx::types::Json;
 
@@ -92,9 +92,9 @@ impl State {
     }
 
     /// An exception once the organization's limits are `org`, unless it ends with its limit.
-    pub fn carried(&self, exception: &Exception, org: &OrgLimits) -> Option<Exception> {
-        let (before, after) = (Exceptable::all(&self.limits), Exceptable::all(org));
-        let old = before.iter().find(|old| (old.kind, &old.id) == (exception.kind, &exception.limit_id))?;
-        Some(Exception { limit_id: old.successor(&before, &after)?.id.clone(), ..exception.clone() })
+    fn carried(&self, exception: &Exception, org: &OrgLimits) -> Option<Exception> {
+        let carry = Carry::between(&self.limits, org);
+        let (_, new) = carry.limits(exception.kind, &exception.limit_id, exception.value)?;
+        Some(Exception { limit_id: new.id.clone(), counts: new.counts.clone(), ..exception.clone() })
     }
 }

@@ -47,12 +47,18 @@ impl Admin {
         });
         let only_theirs =
             (draft.agent.is_none() && agents.is_some()).then(|| "Only your agents are included.".into());
+        let is_included =
+            |id: &&AgentId| agents.as_ref().is_none_or(|all| all.iter().any(|it| it == id.as_str()));
+        let excepted = replay.excepted().filter(is_included).count() as i64;
         Ok(Replayed {
             summary: match draft.size {
                 Some(_) => verdict(draft, (ran, stopped), summary.conversations()),
                 None => highest(draft, peak),
             },
-            notes: notes(draft, summary.uncounted, refused).chain(only_theirs).collect(),
+            notes: notes(draft, summary.uncounted, refused)
+                .chain(assumptions(excepted, replay.unpriced))
+                .chain(only_theirs)
+                .collect(),
             ran,
             stopped,
             unit,
@@ -114,9 +120,23 @@ fn notes(draft: &Draft, uncounted: i64, refused: i64) -> impl Iterator<Item = St
             "This leaves out {} that the saved budget refused, since what they would have used is not known.",
             counted(refused, "request")
         ),
+        _ if draft.size.is_none() => "The peak leaves out what the saved limit refused.".into(),
         _ => "This includes what the saved limit refused, with any retries.".into(),
     });
     uncounted.into_iter().chain(refused)
+}
+
+/// Where the replay goes by today's settings, which may not have held all along.
+fn assumptions(excepted: i64, unpriced: i64) -> impl Iterator<Item = String> {
+    let excepted = (excepted > 0).then(|| {
+        let agents = counted(excepted, "agent");
+        format!("For {agents}, an exception in force now takes this limit's place for all {DAYS} days.")
+    });
+    let unpriced = (unpriced > 0).then(|| {
+        let requests = counted(unpriced, "request");
+        format!("A dollar budget of any size would have stopped {requests} to models with no price.")
+    });
+    excepted.into_iter().chain(unpriced)
 }
 
 /// A quarter more, rounded up to two digits.

@@ -1,6 +1,6 @@
 //! What holds for every agent, and who is nearest to it?
 
-use capstan_contract::{AffectedAgent, Holder, LiveEvent};
+use capstan_contract::{AffectedAgent, Holder, LiveEvent, OrgLimitsView};
 use capstan_rules::words::grouped;
 use capstan_rules::{AgentId, LimitKind, OrgLimits};
 use leptos::prelude::*;
@@ -26,6 +26,8 @@ fn page(data: Data<LimitsOfOrg>) -> AnyView {
         }
     });
     let (is_admin, version) = (Session::get().is_admin(), data.part(|page| page.view.version));
+    // Apart from the page's data, which is fetched again after a save.
+    let warnings = RwSignal::new(Vec::<String>::new());
     let document = Document {
         agent: data.part(|_| None),
         limits: data.part(|page| Limit::of_org(&page.view.limits)),
@@ -38,7 +40,10 @@ fn page(data: Data<LimitsOfOrg>) -> AnyView {
         on_save: Callback::new(move |save: Save| {
             save.send(
                 |body| save_org_limits(body, version.get()),
-                move |view| data.update(|page| page.view = view),
+                move |view: OrgLimitsView| {
+                    warnings.try_set(view.warnings.clone());
+                    data.update(|page| page.view = view);
+                },
             );
         }),
     };
@@ -87,7 +92,8 @@ fn page(data: Data<LimitsOfOrg>) -> AnyView {
             </Tiles>
             <LimitList document beside family=Family::Caps about="Each agent has its own count. The fullest are shown." />
             <LimitList document beside family=Family::Budgets about="Every budget applies to a model request. The fullest are shown." />
-            {exceptions.card("Exceptions", "Each ends if its limit is removed, or changes what it counts or does.")}
+            {exceptions.card("Exceptions", "Each ends if its limit is removed, and may if it changes what it counts or does.")}
+            {move || after_saving(warnings.get())}
             {move || superseded(affected.get())}
         </Page>
     }
@@ -137,6 +143,14 @@ fn name_of(holder: &Holder) -> String {
         Some(agent) if meter.subject.is_some() && is_key(agent) => format!("{agent} · {}", holder.name),
         _ => holder.name.clone(),
     }
+}
+
+fn after_saving(warnings: Vec<String>) -> Option<AnyView> {
+    let row = |warning: String| view! { <CardRow><Remark tone=Tone::Warning>{warning}</Remark></CardRow> };
+    (!warnings.is_empty()).then(|| {
+        view! { <Card title="After your last save">{warnings.into_iter().map(row).collect_view()}</Card> }
+            .into_any()
+    })
 }
 
 fn superseded(agents: Vec<AffectedAgent>) -> Option<impl IntoView> {

@@ -65,7 +65,8 @@ pub fn query(replay: &Replay, agents: Option<&[String]>) -> Query<'static, Postg
         .bind(replay.span.start)
         .bind(replay.span.end)
         .bind(agents)
-        .bind(id.as_str())
+        // A peak is of what ran, since refused retries would inflate it. No refusal has a null id.
+        .bind(replay.draft.size.map(|_| id.as_str()))
         .bind(kind.as_str())
         .bind(source.as_str())
         .bind(if let Rule::Cap(cap) = rule { loosely(&cap.target) } else { String::new() })

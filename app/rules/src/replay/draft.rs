@@ -110,12 +110,19 @@ impl Draft {
             }
             return [before, after];
         }
-        let counts = |limits: &OrgLimits| Exceptable::all(limits).pop().map(|limit| limit.counts);
-        if let (Some(as_drafted), Some(counts)) = (counts(&self.document()), counts(&limits)) {
+        let only = |limits: &OrgLimits| Exceptable::all(limits).pop();
+        if let (Some(drafted), Some(Exceptable { counts, .. })) = (only(&self.document()), only(&limits)) {
+            let saved = Exceptable::all(&current.org)
+                .into_iter()
+                .find(|it| (it.kind, &it.id) == (drafted.kind, &drafted.id));
+            let stays = |it: &Exception| {
+                let is_lower =
+                    |saved: &Exceptable| it.counts == saved.counts && saved.leaves_lower(&drafted, it.value);
+                it.counts == drafted.counts || (self.size.is_some() && saved.as_ref().is_some_and(is_lower))
+            };
             for (id, agent) in &mut after.agents {
                 let theirs = current.agents.get(id).into_iter().flat_map(|agent| &agent.exceptions);
-                let kept =
-                    theirs.filter(|it| it.counts == as_drafted && it.expires_at.is_none_or(|end| now < end));
+                let kept = theirs.filter(|it| stays(it) && it.expires_at.is_none_or(|end| now < end));
                 agent.exceptions =
                     kept.map(|it| Exception { counts: counts.clone(), ..it.clone() }).collect();
             }

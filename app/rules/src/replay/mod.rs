@@ -23,7 +23,7 @@ use crate::tally::{TallyQuery, UsageItem};
 use crate::window::{self, Period, Span};
 use crate::{
     AgentId, Arguments, Ask, Charge, ModelName, ModelRequest, Policy, Request, SessionId, Time, Tool,
-    ToolCall, Usage, budget, conversation, credit,
+    ToolCall, Unit, Usage, budget, conversation, credit,
 };
 
 /// Today, and the six days before it.
@@ -36,6 +36,8 @@ pub struct Replay {
     pub span: Span,
     /// The highest count that an agent, key, person or conversation reached. Only for a draft with no size.
     pub peak: i64,
+    /// The requests that a dollar budget stopped because their model has no price.
+    pub unpriced: i64,
     /// The most that was held in memory at once: cells, and settlements that were not yet due.
     pub most_held: usize,
     /// Before the span, and during it.
@@ -62,6 +64,7 @@ impl Replay {
             draft,
             span: Span { start, end: now },
             peak: 0,
+            unpriced: 0,
             most_held: 0,
             facts: Facts { complete: true, ..Facts::default() },
             cells: Cells::default(),
@@ -78,6 +81,13 @@ impl Replay {
     /// and those of the conversations that go on in it.
     pub fn leads(&self) -> (Time, Time) {
         (self.span.start - credit::LIFETIME * 2, self.span.start - conversation::IDLE_LIMIT)
+    }
+
+    /// The agents that are replayed with an exception in place of the draft's size.
+    pub fn excepted(&self) -> impl Iterator<Item = &AgentId> {
+        let (id, ..) = self.draft.replaces();
+        let agents = self.policies[1].agents.values();
+        agents.filter(move |agent| agent.exceptions.iter().any(|it| it.limit_id == id)).map(|agent| &agent.id)
     }
 
     /// When the budget's first window began.
@@ -178,6 +188,11 @@ impl Replay {
             self.never_ran.1.insert(record.id);
         }
         if is_in_span && self.draft.meets(&record.event) {
+            let has_no_price =
+                matches!(&record.event, Event::Reserved { model, .. } if policy.price_of(model).is_none());
+            if has_no_price && self.draft.unit() == Unit::Dollars {
+                self.unpriced += outcome.stopped;
+            }
             audience.hear(record, outcome);
         }
     }

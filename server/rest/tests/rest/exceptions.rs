@@ -212,3 +212,38 @@ async fn a_bad_exception_names_its_fields_and_saves_nothing(pool: PgPool) {
     org.admin.put("/api/org/limits", json!({ "rate_limit_rpm": 1 })).await.ok();
     assert_eq!(org.admin.post(GIVE, rate("rate_limit_rpm")).await.ok()["words"], "5 requests a minute");
 }
+
+#[sqlx::test(migrator = "capstan_engine::MIGRATOR")]
+async fn a_lower_exception_outlasts_a_tightening_and_a_save_names_one_that_it_ends(pool: PgPool) {
+    let org = Org::start(pool).await;
+    org.set_org_caps(&[refunds(5, "ask")]).await;
+    org.admin.post(GIVE, more_refunds(1)).await.ok();
+    let wider = with(refunds(5, "block"), "target", "stripe/*");
+    for cap in [refunds(5, "block"), wider.clone()] {
+        assert_eq!(org.set_org_caps(&[cap]).await["warnings"], json!([]));
+        assert_eq!(org.owner.get(LIMITS).await.ok()["effective"][0]["limit"], 1);
+    }
+    assert_eq!(allowed(&org.agent).await, 1);
+
+    org.admin.post(GIVE, more_refunds(9)).await.ok();
+    let saved = org.set_org_caps(&[with(wider, "action", "ask")]).await;
+    assert_eq!(saved["warnings"], json!(["The exception of support to refunds ends with that limit."]));
+    assert_eq!(org.admin.put("/api/org/limits", saved).await.ok()["warnings"], json!([]));
+}
+
+#[sqlx::test(migrator = "capstan_engine::MIGRATOR")]
+async fn lowering_or_enforcing_a_limit_warns_of_the_exceptions_above_it(pool: PgPool) {
+    let org = with_refunds(pool).await;
+    org.admin.post(GIVE, more_refunds(9)).await.ok();
+    let warning = json!(["The exception of support to refunds still allows 9 calls, in place of 1."]);
+    for (cap, warnings) in [
+        (refunds(3, "block"), json!([])),
+        (refunds(1, "block"), warning.clone()),
+        (with(refunds(1, "block"), "mode", "observe"), json!([])),
+        (refunds(1, "block"), warning),
+    ] {
+        let file = format!("limits: {{call_caps: [{cap}]}}");
+        assert_eq!(crate::limits_file::send(&org.admin, "plan", file).await.ok()["warnings"], warnings);
+        assert_eq!(org.set_org_caps(&[cap]).await["warnings"], warnings);
+    }
+}

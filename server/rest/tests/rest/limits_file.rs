@@ -260,3 +260,23 @@ async fn an_exception_raises_the_ceiling_and_follows_its_limit_until_that_goes(p
     assert_eq!(removed["warnings"], json!(["The exception of support to renamed ends with that limit."]));
     assert_eq!(org.admin.column("/api/audit", "action").await[..2], ["org.limits_saved", "exception.ended"]);
 }
+
+#[sqlx::test(migrator = "capstan_engine::MIGRATOR")]
+async fn a_file_with_too_many_changes_is_refused_whole(pool: PgPool) {
+    let org = Org::start(pool).await;
+    let tenants: String = (0..10_101).map(|n| format!("- {{id: t{n}}}\n")).collect();
+    let reply = send(&org.admin, "apply", format!("tenants:\n{tenants}")).await;
+    let message =
+        "The file makes 10,101 changes, and the most at once is 10,100. Split it into smaller files.";
+    assert_eq!(reply.status, 422);
+    assert_eq!(reply.body["errors"][0]["message"], message);
+    org.admin.get("/api/tenants/t0").await.refused(404, "NOT_FOUND");
+}
+
+#[sqlx::test(migrator = "capstan_engine::MIGRATOR")]
+async fn plans_take_turns_and_a_refused_one_gives_up_its_place(pool: PgPool) {
+    let org = Org::start(pool).await;
+    let plan = async |file: &'static str| send(&org.admin, "plan", file).await.status;
+    let statuses = tokio::join!(plan("["), plan("["), plan(QUOTAS), plan(QUOTAS), plan(QUOTAS));
+    assert_eq!(<[_; 5]>::from(statuses), [422, 422, 200, 200, 200]);
+}

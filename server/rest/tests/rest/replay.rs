@@ -115,5 +115,38 @@ async fn an_agent_keeps_its_exception_and_an_observing_draft_is_replayed_as_enfo
     assert_eq!(replay(&org.admin, None, "call_cap", draft.clone()).await["stopped"], 5);
 
     org.admin.post("/api/agents/support/exceptions", crate::exceptions::more_refunds(4)).await.ok();
-    assert_eq!(replay(&org.admin, None, "call_cap", draft).await["stopped"], 2);
+    let found = replay(&org.admin, None, "call_cap", draft.clone()).await;
+    assert_eq!(found["stopped"], 2);
+    let note = "For 1 agent, an exception in force now takes this limit's place for all 7 days.";
+    assert_eq!(found["notes"], json!([note]));
+    assert_eq!(
+        replay(&org.outsider, None, "call_cap", draft).await["notes"],
+        json!(["Only your agents are included."])
+    );
+    assert_eq!(replay(&org.admin, None, "call_cap", refunds(9, "block")).await["stopped"], 2);
+}
+
+#[sqlx::test(migrator = "capstan_engine::MIGRATOR")]
+async fn the_peak_leaves_out_refused_retries(pool: PgPool) {
+    let org = Org::start(pool).await;
+    org.set_org_caps(&[refunds(2, "block")]).await;
+    for _ in 0..9 {
+        org.agent.call("stripe/refund").await;
+    }
+    let draft = json!({ "id": "refunds", "target": "stripe/refund", "window": "hour" });
+    let found = replay(&org.admin, None, "call_cap", draft).await;
+    assert_eq!([&found["peak"], &found["suggested"]], [2, 3]);
+    assert_eq!(found["notes"], json!(["The peak leaves out what the saved limit refused."]));
+}
+
+#[sqlx::test(migrator = "capstan_engine::MIGRATOR")]
+async fn a_dollar_budget_says_what_it_stopped_for_want_of_a_price(pool: PgPool) {
+    let org = Org::start(pool).await;
+    org.agent.authorize(json!({ "model": "house-made", "input_tokens": 10 })).await.ok();
+    let note = "A dollar budget of any size would have stopped 1 request to models with no price.";
+    for (unit, notes) in [("dollars", json!([note])), ("tokens", json!([]))] {
+        let found =
+            replay(&org.admin, None, "budget", json!({ "window": "day", "unit": unit, "limit": 5 })).await;
+        assert_eq!((&found["stopped"], &found["notes"]), (&json!(1), &notes));
+    }
 }
