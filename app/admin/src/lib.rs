@@ -131,7 +131,9 @@ impl Admin {
         sqlx::query!("DELETE FROM credentials WHERE expires_at <= $1 AND kind <> 'token'", now)
             .execute(self.pool())
             .await?;
-        sqlx::query!("DELETE FROM finished_sign_ins WHERE expires_at <= $1", now).execute(self.pool()).await?;
+        sqlx::query!("DELETE FROM finished_sign_ins WHERE expires_at <= $1", now)
+            .execute(self.pool())
+            .await?;
         sqlx::query!("DELETE FROM password_attempts WHERE resets_at <= $1", now).execute(self.pool()).await?;
         self.prune_notices().await?;
         Ok(())

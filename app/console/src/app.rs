@@ -30,7 +30,9 @@ pub fn App() -> impl IntoView {
             unsaved::provide();
             signed_in().into_any()
         }
-        None => view! { <Router><main class="p-4">{pages::doorway(arrival.refusal)}</main></Router> }.into_any(),
+        None => {
+            view! { <Router><main class="p-4">{pages::doorway(arrival.refusal)}</main></Router> }.into_any()
+        }
     };
     view! { {pages} <ToastRegion /> }
 }

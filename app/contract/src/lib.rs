@@ -28,7 +28,7 @@ mod tenant;
 mod upstream;
 
 pub use self::{
-    agent::*, approval::*, audit::*, authorize::*, budget::*, exception::*, first_run::*, gate::*, holdings::*, key::*,
-    limits::*, live::*, notice::*, page::*, person::*, plan::*, price::*, problem::*, quota_status::*, replay::*, report::*, search::*,
-    settings::*, sso::*, tenant::*, upstream::*,
+    agent::*, approval::*, audit::*, authorize::*, budget::*, exception::*, first_run::*, gate::*,
+    holdings::*, key::*, limits::*, live::*, notice::*, page::*, person::*, plan::*, price::*, problem::*,
+    quota_status::*, replay::*, report::*, search::*, settings::*, sso::*, tenant::*, upstream::*,
 };

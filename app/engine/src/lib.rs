@@ -10,8 +10,8 @@ mod error;
 mod exceptions;
 mod gates;
 mod meters;
-mod notices;
 mod metrics;
+mod notices;
 mod observed;
 mod outage;
 mod places;
@@ -43,8 +43,8 @@ pub use self::clock::Clock;
 pub use self::error::{Error, Result};
 pub use self::exceptions::granted_exceptions;
 pub use self::meters::KeyMeter;
-pub use self::notices::post_notices;
 use self::metrics::Metrics;
+pub use self::notices::post_notices;
 pub use self::observed::Observed;
 use self::outage::Contact;
 pub use self::policy_change::PolicyChange;
@@ -86,8 +86,17 @@ impl Engine {
         clock.correct(&pool).await?;
         let snapshots = Snapshots::load(&pool).await?;
         let (queue, waiters, contact) = (Queue::default(), Waiters::default(), Contact::new(clock.now()));
-        let node =
-            Arc::new(Node { pool, clock, snapshots, queue, waiters, contact, rollups: Rollups::default(), replays: tokio::sync::Semaphore::new(replay::AT_ONCE), metrics: Metrics::default() });
+        let node = Arc::new(Node {
+            pool,
+            clock,
+            snapshots,
+            queue,
+            waiters,
+            contact,
+            rollups: Rollups::default(),
+            replays: tokio::sync::Semaphore::new(replay::AT_ONCE),
+            metrics: Metrics::default(),
+        });
         let dropped = CancellationToken::new();
         let (tasks, stop) = (node.clone(), dropped.clone());
         tokio::spawn(async move {

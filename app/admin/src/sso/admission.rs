@@ -58,7 +58,7 @@ impl Admin {
     ) -> Outcome<()> {
         let (email, is_new) = (&verdict.email, verdict.account.is_none());
         if is_new {
-            let name = input::read(&json!({ "name": claims.name }), |fields| form::name(fields)).ok();
+            let name = input::read(&json!({ "name": claims.name }), form::name).ok();
             self.insert_person(tx, email, name.as_deref(), verdict.role).await?;
         }
         sqlx::query!(

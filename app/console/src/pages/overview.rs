@@ -52,9 +52,9 @@ fn page(data: Data<Overview>) -> AnyView {
     let approvals = move || {
         let all = move || match live.waiting.get() {
             0 => None,
-            count => Some(
-                view! { <TextLink href="/approvals">{format!("Answer {count} waiting")}</TextLink> },
-            ),
+            count => {
+                Some(view! { <TextLink href="/approvals">{format!("Answer {count} waiting")}</TextLink> })
+            }
         };
         view! {
             <Card title="Waiting for approval" actions=move || all>

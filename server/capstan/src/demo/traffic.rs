@@ -14,7 +14,7 @@ use super::agent::{CONVERSATION_PREFIX, Pace, SimulatedAgent};
 pub const TICK: Duration = Duration::from_millis(500);
 const TICKS_BETWEEN_ESCALATIONS: usize = 30;
 /// The inbox is topped up to this, and no further, so a demo left running stays tidy.
-const WAITING_CALLS: u64 = 3;
+const WAITING_CALLS: usize = 3;
 
 pub struct Traffic {
     admin: Admin,
@@ -47,7 +47,7 @@ impl Traffic {
     }
 
     async fn escalate(&self, agent: &SimulatedAgent) -> Result<()> {
-        if self.admin.waiting(&self.reader).await? < WAITING_CALLS {
+        if self.admin.engine().pending_approvals().await?.len() < WAITING_CALLS {
             agent.escalate(self.admin.engine()).await?;
         }
         Ok(())

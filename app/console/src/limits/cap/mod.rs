@@ -28,7 +28,12 @@ pub fn facts(cap: &CallCap, matched: usize, zone: &str) -> Vec<Option<String>> {
             tools => format!("Matches {} in use", counted(tools as i64, "tool")),
         }),
         (cap.window == CapWindow::Day).then(|| format!("Days start at 00:00 {zone}")),
-        cap.require_session.then(|| format!("{} calls with no conversation", if cap.mode.observes() { "Would refuse" } else { "Refuses" })),
+        cap.require_session.then(|| {
+            format!(
+                "{} calls with no conversation",
+                if cap.mode.observes() { "Would refuse" } else { "Refuses" }
+            )
+        }),
         cap.approvers.as_ref().map(|approvers| match approvers {
             Approvers::Admins => "Admins approve".to_owned(),
             Approvers::People(people) => {

@@ -1,7 +1,7 @@
 mod account;
 mod deactivate;
-mod notifications;
 mod limits_file;
+mod notifications;
 mod organization;
 mod people;
 mod prices;
