@@ -49,6 +49,11 @@ async function pagesOf(capstan: Capstan): Promise<[string, string][]> {
 }
 
 async function expectUsable(page: Page) {
+  // What is about to be replaced is dimmed on purpose, so its contrast is judged once it is at rest.
+  const isAtRest = () =>
+    !document.querySelector('[aria-busy="true"]') &&
+    !document.getAnimations().some((animation) => animation instanceof CSSTransition);
+  await expect.poll(() => page.evaluate(isAtRest)).toBe(true);
   const { violations } = await new AxeBuilder({ page })
     .options({ rules: { "target-size": { enabled: true } } })
     .analyze();
