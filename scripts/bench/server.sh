@@ -3,7 +3,7 @@
 
 if [[ -z ${CAPSTAN_BIN:-} ]]; then
     need_rust
-    say "Building the server for release (about 10 minutes on 2 cores the first time)"
+    say "Building the server for release (10 to 40 minutes on 2 cores the first time)"
     cargo build --locked --release --package capstan --bin capstan
     CAPSTAN_BIN=$CARGO_TARGET_DIR/release/capstan
 fi
