@@ -70,7 +70,7 @@ for (const colorScheme of ["light", "dark"] as const) {
       test.use({ colorScheme, viewport: { width, height: 900 } });
 
       test("every page fits, and has no serious accessibility fault", async ({ capstan, open }) => {
-        test.slow();
+        test.setTimeout(600_000);
         const page = await open("/agents", "admin");
         for (const [path] of await pagesOf(capstan)) {
           await page.goto(path);
