@@ -1,9 +1,10 @@
-//! Turns a selection into SQL. Whole months, weeks and days come from rollups, and only ragged ends from records.
+//! Turns a selection into SQL. Whole periods come from rollups, and only the ragged ends that remain from records.
 
 use std::collections::BTreeMap;
 
 use capstan_rules::Time;
-use capstan_rules::window::{Period, Span};
+use capstan_rules::tally::SLOT;
+use capstan_rules::window::{self, Period, Span};
 use sqlx::{Postgres, QueryBuilder};
 
 use super::{Group, Order, Selection, each_measure};
@@ -28,6 +29,10 @@ pub(super) struct Plan<'a> {
 impl<'a> Plan<'a> {
     pub fn new(selection: &'a Selection, groups: &'a [Group], now: Time) -> Self {
         let Selection { span, zone, .. } = *selection;
+        // Nothing is recorded after `now`, so a range that reaches past it can take its last day whole.
+        let last = Period::Day.around(span.end, zone);
+        let span =
+            if span.end > now && last.start < span.end { Span { end: last.end, ..span } } else { span };
         let first = Period::Day.around(span.start, zone);
         let start = if first.start == span.start { first.start } else { first.end }.min(span.end);
         let days = Span { start, end: Period::Day.around(span.end, zone).start.max(start) };
@@ -42,7 +47,13 @@ impl<'a> Plan<'a> {
             plan.parts.push(Part::Days(days));
         }
         let ends = [Span { start: span.start, end: days.start }, Span { start: days.end, end: span.end }];
-        plan.parts.extend(ends.into_iter().filter(|end| end.start < end.end).map(Part::Records));
+        let has_slots =
+            matches!(plan.dimension, Some(None | Some(Group::Agent))) && !groups.contains(&Group::Day);
+        let part = |end: Span| {
+            let is_on_slots = [end.start, end.end].iter().all(|at| window::floor(*at, SLOT) == *at);
+            if has_slots && is_on_slots { Part::Slots(end) } else { Part::Records(end) }
+        };
+        plan.parts.extend(ends.into_iter().filter(|end| end.start < end.end).map(part));
         plan
     }
 

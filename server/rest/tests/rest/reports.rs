@@ -102,9 +102,15 @@ async fn check_range(user: &User, done: &[Done], range: &str, (from, to): (&str,
 
 #[sqlx::test(migrator = "capstan_engine::MIGRATOR")]
 async fn report_totals_equal_what_was_recorded_across_month_ends_in_a_zone_that_is_not_utc(pool: PgPool) {
-    let (org, done) = two_month_ends(pool).await;
+    let (org, mut done) = two_month_ends(pool).await;
+    org.agent.call("search").await.ok();
+    done.push((org.app.clock.now(), "default".into(), [1, 0, 0, 0]));
     for user in [&org.viewer, &org.owner] {
         for (range, span) in [
+            (
+                "from=2030-03-02T23:00:00Z&to=2030-03-03T23:00:00Z",
+                ("2030-03-02T23:00:00Z", "2030-03-03T23:00:00Z"),
+            ),
             ("range=2030-02", ("2030-01-31T18:15:00Z", "2030-02-28T18:15:00Z")),
             ("", ("2030-02-28T18:15:00Z", "2030-03-31T18:15:00Z")),
             ("range=30d", ("2030-02-02T18:15:00Z", "2030-03-04T18:15:00Z")),
