@@ -4,6 +4,7 @@ use std::str::FromStr;
 
 use capstan_contract::Problem;
 use capstan_engine::Error;
+use capstan_rules::{Code, Novelty};
 
 use crate::Result;
 
@@ -18,6 +19,11 @@ pub fn problem_of(error: Error) -> Problem {
         }
         Error::Unavailable | Error::Store(_) => Problem::store_unavailable(),
     }
+}
+
+pub fn too_many_new(kind: Novelty) -> Problem {
+    let code = Code::CreationRateLimit;
+    Problem::new(code.http_status(), code.as_str(), kind.refusal()).retry_in(Novelty::RETRY_SECONDS.into())
 }
 
 pub(crate) fn engine_failed(error: Error) -> Problem {

@@ -22,10 +22,12 @@ mod limits;
 mod limits_file;
 mod link;
 mod live;
+mod locked_secrets;
 mod notice;
 mod org_activity;
 mod outbound;
 mod paging;
+pub mod parsing;
 mod password;
 mod pause;
 mod person;
@@ -33,6 +35,8 @@ mod price;
 mod quota_status;
 mod quotas;
 mod report;
+mod retention;
+mod room;
 mod search;
 mod secret_key;
 mod session;
@@ -52,8 +56,9 @@ use sqlx::PgPool;
 
 pub use self::actor::Actor;
 pub use self::csv::Export;
-pub use self::failure::problem_of;
+pub use self::failure::{problem_of, too_many_new};
 pub use self::outbound::{client as outbound_client, direct_client};
+pub use self::room::Room;
 pub use self::secret_key::SecretKey;
 pub use self::session::Session;
 pub use self::sso::{SsoAnswer, SsoRedirect};
@@ -75,6 +80,7 @@ struct Shared {
     gateway_setup: upstream::KnownSetup,
     hasher: password::Hasher,
     audience: live::Audience,
+    bodies: capstan_engine::Places,
     /// A usage export holds a database connection while it downloads.
     exports: Arc<tokio::sync::Semaphore>,
     plans: Arc<tokio::sync::Semaphore>,
@@ -94,6 +100,7 @@ impl Admin {
             gateway_setup: Default::default(),
             hasher: Default::default(),
             audience: Default::default(),
+            bodies: room::for_bodies(),
             exports: Arc::new(tokio::sync::Semaphore::new(MAX_EXPORTS)),
             plans: Arc::new(tokio::sync::Semaphore::new(limits_file::AT_ONCE)),
             survey: Default::default(),

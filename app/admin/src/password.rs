@@ -20,8 +20,10 @@ use crate::{Admin, Result};
 
 const MAX_ATTEMPTS: i32 = 10;
 const ATTEMPT_WINDOW: TimeDelta = TimeDelta::minutes(15);
-/// A hash takes a core and 19 MiB, so a flood of sign-ins must not get many.
-const HASHES_AT_ONCE: usize = 2;
+/// A hash takes a core and 19 MiB. One runs at a time, and the next only after this, so that a flood of
+/// sign-ins gets about half a core.
+const REST: Duration = Duration::from_millis(25);
+const MAX_WAITING: usize = 64;
 const LONGEST_WAIT: Duration = Duration::from_secs(5);
 
 /// A password being chosen.
@@ -38,20 +40,24 @@ impl Input for NewPassword {
     }
 }
 
-pub(crate) struct Hasher(Arc<Semaphore>);
+pub(crate) struct Hasher {
+    turn: Arc<Semaphore>,
+    line: Semaphore,
+}
 
 impl Default for Hasher {
     fn default() -> Self {
-        Self(Arc::new(Semaphore::new(HASHES_AT_ONCE)))
+        Self { turn: Arc::new(Semaphore::new(1)), line: Semaphore::new(MAX_WAITING) }
     }
 }
 
 impl Hasher {
     async fn turn(&self) -> Result<Turn> {
-        let permit = tokio::time::timeout(LONGEST_WAIT, self.0.clone().acquire_owned()).await;
         let busy = || {
             Problem::new(503, "OVERLOADED", "Too many people are signing in. Try again shortly.").retry_in(5)
         };
+        let _place = self.line.try_acquire().map_err(|_| busy())?;
+        let permit = tokio::time::timeout(LONGEST_WAIT, self.turn.clone().acquire_owned()).await;
         permit.ok().and_then(|permit| permit.ok()).map(Turn).ok_or_else(busy)
     }
 }
@@ -62,8 +68,12 @@ impl Turn {
     /// The permit goes with the work, which runs on even if the caller hangs up.
     async fn run<T: Send + 'static>(self, work: impl FnOnce(Argon2) -> T + Send + 'static) -> Result<T> {
         let work = move || {
-            let _permit = self.0;
-            work(Argon2::default())
+            let done = work(Argon2::default());
+            tokio::spawn(async move {
+                let _permit = self.0;
+                tokio::time::sleep(REST).await;
+            });
+            done
         };
         tokio::task::spawn_blocking(work).await.map_err(unexpected)
     }

@@ -42,6 +42,7 @@ impl Problem {
             403 => "Forbidden",
             404 => "Not Found",
             405 => "Method Not Allowed",
+            408 => "Request Timeout",
             409 => "Conflict",
             410 => "Gone",
             412 => "Precondition Failed",
@@ -108,12 +109,15 @@ impl From<FieldError> for Problem {
 impl From<sqlx::Error> for Problem {
     fn from(error: sqlx::Error) -> Self {
         tracing::error!(%error, "a database query failed");
-        // Classes 08, 53, 55 and 57: connection, resources, a lock's timeout, shutdown.
-        let is_passing = |state: &str| ["08", "53", "55", "57"].iter().any(|class| state.starts_with(class));
+        // SQLSTATEs: connection, resources, a lock's timeout, shutdown, system, a transaction that
+        // stalled and was ended, and read-only after a failover.
+        const PASSING: [&str; 7] = ["08", "53", "55", "57", "58", "25P03", "25006"];
+        let is_passing = |state: &str| PASSING.iter().any(|class| state.starts_with(class));
         match error {
-            sqlx::Error::Io(_) | sqlx::Error::PoolTimedOut | sqlx::Error::PoolClosed => {
-                Self::store_unavailable()
-            }
+            sqlx::Error::Io(_)
+            | sqlx::Error::Tls(_)
+            | sqlx::Error::PoolTimedOut
+            | sqlx::Error::PoolClosed => Self::store_unavailable(),
             sqlx::Error::Database(error) if error.code().is_some_and(|state| is_passing(&state)) => {
                 Self::store_unavailable()
             }

@@ -6,7 +6,6 @@ use std::time::Duration;
 use capstan_rules::ledger::Ledger;
 use capstan_rules::{Agent, Ask, Caller, Decision, Policy, Request, Verdict, decide};
 use tokio::time::{Instant, timeout};
-use uuid::Uuid;
 
 use crate::places::Claim;
 use crate::snapshot::Snapshot;
@@ -21,7 +20,8 @@ impl Engine {
         let hash = Secret::hash(secret);
         let mut snapshot = self.node.snapshots.latest();
         if snapshot.caller(&hash).is_none() {
-            snapshot = self.fresh_snapshot().await?;
+            let fresh = self.node.snapshots.fresh_for_stranger(self.pool());
+            snapshot = timeout(PATIENCE, fresh).await.unwrap_or(Err(Error::Unavailable))?;
         }
         Ok(snapshot.caller(&hash).filter(|caller| snapshot.agent_of(caller, self.now()).is_ok()).cloned())
     }
@@ -86,7 +86,7 @@ impl Engine {
     }
 
     async fn decide(&self, caller: &Caller, request: Arc<Request>) -> Result<Decision> {
-        let (id, asked, began) = (Uuid::now_v7(), request.clone(), Instant::now().into_std());
+        let (id, asked, began) = (self.new_id(), request.clone(), Instant::now().into_std());
         let decided = self.for_caller(caller, request.bytes(), move |policy, agent, caller, ledger| {
             decide::authorize(policy, agent, caller, &asked, id, ledger)
         });

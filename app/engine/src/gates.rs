@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use capstan_rules::decide::gate::{self, Denial, UnknownGate};
 use capstan_rules::memory::Memory;
-use capstan_rules::{AgentId, Caller, Gate, GateReading, GateReply, LimitId, Port};
+use capstan_rules::{AgentId, Caller, Gate, GateReading, GateReply, LimitId, Port, json};
 use chrono::TimeDelta;
 use futures::TryStreamExt;
 use serde_json::Value;
@@ -30,8 +30,7 @@ impl Engine {
         let last = rest.last().unwrap_or(&first).clone();
         let (mut chain, input): (Arc<[LimitId]>, _) =
             ([first].into_iter().chain(rest).collect(), Arc::new(input));
-        // A parsed value takes several times the memory of its text.
-        let (began, bytes) = (self.now(), input.to_string().len() * 4);
+        let (began, bytes) = (self.now(), json::weight(input.to_string().as_bytes()));
         loop {
             let (ran, degraded) = self.run_chain(caller, chain.clone(), input.clone(), bytes).await?;
             let denial = match ran {

@@ -20,6 +20,7 @@ pub mod policy_engine;
 mod queue;
 mod replay;
 mod reports;
+mod retention;
 mod secret;
 mod snapshot;
 mod spans;
@@ -47,10 +48,12 @@ use self::metrics::Metrics;
 pub use self::notices::post_notices;
 pub use self::observed::Observed;
 use self::outage::Contact;
+pub use self::places::{Holder, Places, Seat};
 pub use self::policy_change::PolicyChange;
 use self::queue::Queue;
 use self::reports::Rollups;
 pub use self::reports::{CallFilter, Group, Order, RecordedCall, Selection, Sums, UsageGroup};
+pub use self::retention::{Due, Kept, MOST_COUNTED};
 pub use self::secret::Secret;
 use self::snapshot::Snapshots;
 pub use self::spending::UnpricedModel;
@@ -118,6 +121,16 @@ impl Engine {
 
     pub fn now(&self) -> Time {
         self.node.clock.now()
+    }
+
+    /// An id that sorts by [`Self::now`].
+    pub fn new_id(&self) -> uuid::Uuid {
+        self.node.clock.new_id()
+    }
+
+    /// Ends after this long by the engine's clock.
+    pub async fn sleep(&self, time: std::time::Duration) {
+        self.node.clock.sleep_until(self.now() + time).await;
     }
 
     /// The limits and agents as of this call.

@@ -1,8 +1,8 @@
-//! Bounded room for requests that wait, shared out so that one agent's flood leaves some for the others.
+//! Bounded room, shared out so that one agent's flood, or several, leaves some for the others.
 
 use std::sync::Arc;
 
-use capstan_rules::AgentId;
+use capstan_rules::{AgentId, Email};
 use foldhash::HashMap;
 use parking_lot::Mutex;
 
@@ -10,51 +10,102 @@ pub(crate) const BYTES_PER_PLACE: usize = 8 * 1024;
 const MAX_PLACES: usize = 16_384;
 const MAX_PLACES_PER_AGENT: usize = 2048;
 
+/// Whose share is used.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum Holder {
+    Agent(AgentId),
+    Person(Email),
+    /// Everyone who is not known, or a program that embeds the engine.
+    Others,
+}
+
 /// Whose request it is, and how much memory it holds.
 #[derive(Clone)]
 pub(crate) struct Claim {
-    /// A program that embeds the engine has a share too.
-    agent: Option<AgentId>,
+    pub holder: Holder,
     pub places: usize,
 }
 
 impl Claim {
     pub fn new(agent: Option<&AgentId>, bytes: usize) -> Self {
-        Self { agent: agent.cloned(), places: 1 + bytes / BYTES_PER_PLACE }
+        Self {
+            holder: agent.cloned().map_or(Holder::Others, Holder::Agent),
+            places: 1 + bytes / BYTES_PER_PLACE,
+        }
     }
 }
 
-#[derive(Clone, Default)]
-pub(crate) struct Places(Arc<Mutex<Taken>>);
+#[derive(Clone)]
+pub struct Places(Arc<Mutex<Taken>>);
 
-#[derive(Default)]
 struct Taken {
+    capacity: usize,
+    share: usize,
     seats: usize,
     in_all: usize,
-    by_agent: HashMap<Option<AgentId>, usize>,
+    by_holder: HashMap<Holder, usize>,
 }
 
 /// Gives its places back when dropped.
-pub(crate) struct Seat {
+pub struct Seat {
     places: Places,
-    pub claim: Claim,
+    pub(crate) claim: Claim,
+}
+
+/// Room for requests that wait.
+impl Default for Places {
+    fn default() -> Self {
+        Self::new(MAX_PLACES, MAX_PLACES_PER_AGENT)
+    }
 }
 
 impl Places {
-    pub fn take(&self, claim: Claim) -> Option<Seat> {
-        let Taken { seats, in_all, by_agent } = &mut *self.0.lock();
-        let of_agent = by_agent.entry(claim.agent.clone()).or_default();
-        if *of_agent >= MAX_PLACES_PER_AGENT || *in_all >= MAX_PLACES {
+    /// A holder that has its `share` gets no more. The last quarter of `capacity` is for those that hold
+    /// a sixteenth of a share or less.
+    pub fn new(capacity: usize, share: usize) -> Self {
+        Self(Arc::new(Mutex::new(Taken {
+            capacity,
+            share,
+            seats: 0,
+            in_all: 0,
+            by_holder: HashMap::default(),
+        })))
+    }
+
+    pub fn take(&self, holder: Holder, places: usize) -> Option<Seat> {
+        let (mut taken, mut claim) = (self.0.lock(), Claim { holder, places: 0 });
+        if !taken.add(&mut claim, places) {
             return None;
         }
-        *of_agent += claim.places;
-        *in_all += claim.places;
-        *seats += 1;
+        taken.seats += 1;
         Some(Seat { places: self.clone(), claim })
     }
 
-    pub fn seats(&self) -> usize {
+    pub(crate) fn seats(&self) -> usize {
         self.0.lock().seats
+    }
+}
+
+impl Taken {
+    fn add(&mut self, claim: &mut Claim, more: usize) -> bool {
+        let of_holder = self.by_holder.entry(claim.holder.clone()).or_default();
+        let is_light = of_holder.saturating_add(more) <= self.share / 16;
+        let open = if is_light { self.capacity } else { self.capacity / 4 * 3 };
+        let fits = *of_holder - claim.places < self.share && self.in_all.saturating_add(more) <= open;
+        if fits {
+            *of_holder += more;
+            self.in_all += more;
+            claim.places += more;
+        }
+        fits
+    }
+}
+
+impl Seat {
+    /// Makes it at least this many places, if there is room.
+    pub fn widen(&mut self, places: usize) -> bool {
+        let more = places.saturating_sub(self.claim.places);
+        more == 0 || self.places.0.lock().add(&mut self.claim, more)
     }
 }
 
@@ -63,8 +114,8 @@ impl Drop for Seat {
         let mut taken = self.places.0.lock();
         taken.seats -= 1;
         taken.in_all -= self.claim.places;
-        if let Some(of_agent) = taken.by_agent.get_mut(&self.claim.agent) {
-            *of_agent -= self.claim.places;
+        if let Some(of_holder) = taken.by_holder.get_mut(&self.claim.holder) {
+            *of_holder -= self.claim.places;
         }
     }
 }

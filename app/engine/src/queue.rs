@@ -3,10 +3,11 @@
 use std::collections::VecDeque;
 
 use capstan_rules::ledger::Ledger;
+use foldhash::HashMap;
 use parking_lot::Mutex;
 use tokio::sync::{Notify, oneshot};
 
-use crate::places::{Claim, Places, Seat};
+use crate::places::{Claim, Holder, Places, Seat};
 use crate::snapshot::Snapshot;
 use crate::{Error, Result};
 
@@ -49,10 +50,37 @@ pub(crate) struct Queue {
     places: Places,
 }
 
+type Seated = (Seat, Box<dyn Job>);
+
+/// A line for each agent. They are served in turn, so a quiet agent does not wait behind another's flood.
 #[derive(Default)]
 struct Waiting {
-    jobs: VecDeque<(Seat, Box<dyn Job>)>,
+    lines: HashMap<Holder, VecDeque<Seated>>,
+    /// Those with someone in line, the next first.
+    turns: VecDeque<Holder>,
     closed: bool,
+}
+
+impl Waiting {
+    fn push(&mut self, (seat, job): Seated) {
+        let line = self.lines.entry(seat.claim.holder.clone()).or_insert_with_key(|holder| {
+            self.turns.push_back(holder.clone());
+            VecDeque::new()
+        });
+        line.push_back((seat, job));
+    }
+
+    fn pop(&mut self) -> Option<Seated> {
+        let holder = self.turns.pop_front()?;
+        let line = self.lines.get_mut(&holder)?;
+        let first = line.pop_front();
+        if line.is_empty() {
+            self.lines.remove(&holder);
+        } else {
+            self.turns.push_back(holder);
+        }
+        first
+    }
 }
 
 impl Queue {
@@ -63,10 +91,10 @@ impl Queue {
         rules: impl Fn(&Snapshot, &mut Ledger) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let (reply, outcome) = oneshot::channel();
-        let seat = self.places.take(claim).ok_or(Error::Overloaded)?;
+        let seat = self.places.take(claim.holder, claim.places).ok_or(Error::Overloaded)?;
         let job = Box::new(Submitted { rules, outcome: Err(Error::Unavailable), reply });
-        if let Waiting { jobs, closed: false } = &mut *self.waiting.lock() {
-            jobs.push_back((seat, job));
+        if let waiting @ Waiting { closed: false, .. } = &mut *self.waiting.lock() {
+            waiting.push((seat, job));
             self.arrived.notify_one();
         } else {
             return Err(Error::Overloaded);
@@ -74,14 +102,14 @@ impl Queue {
         outcome.await.unwrap_or(Err(Error::Overloaded))
     }
 
-    /// All that are waiting, up to a batch, in order of arrival. There is no timer: a lone request goes alone.
+    /// All that are waiting, up to a batch, each agent's in order. There is no timer: a lone request goes alone.
     pub async fn next_batch(&self) -> Vec<Box<dyn Job>> {
         loop {
             let batch = self.take(MAX_BATCH);
             if !batch.is_empty() {
                 return batch;
             }
-            if self.waiting.lock().jobs.is_empty() {
+            if self.waiting.lock().turns.is_empty() {
                 self.arrived.notified().await;
             }
         }
@@ -89,7 +117,7 @@ impl Queue {
 
     pub fn take(&self, most: usize) -> Vec<Box<dyn Job>> {
         let (mut waiting, mut batch, mut places) = (self.waiting.lock(), Vec::new(), 0);
-        while let Some((seat, job)) = (places < most).then(|| waiting.jobs.pop_front()).flatten() {
+        while let Some((seat, job)) = (places < most).then(|| waiting.pop()).flatten() {
             places += seat.claim.places;
             batch.extend((!job.is_abandoned()).then_some(job));
         }
@@ -97,7 +125,7 @@ impl Queue {
     }
 
     pub fn depth(&self) -> usize {
-        self.waiting.lock().jobs.len()
+        self.waiting.lock().lines.values().map(VecDeque::len).sum()
     }
 
     pub fn close(&self) {

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use capstan_rules::{
     Agent, AgentId, AgentLimits, Caller, CountedSince, Listeners, OrgLimits, Policy, Prices, Quota, Quotas,
@@ -16,7 +16,10 @@ use sqlx::{PgConnection, PgPool};
 use uuid::Uuid;
 
 use crate::error::unreadable;
+use crate::outage::or_give_up;
 use crate::{Error, Result};
+
+const STRANGERS_CHECK_EVERY: Duration = Duration::from_millis(10);
 
 pub(crate) struct Snapshot {
     pub policy: Arc<Policy>,
@@ -124,6 +127,7 @@ pub(crate) struct Snapshots {
     latest: RwLock<Arc<Snapshot>>,
     /// When the last check for a newer version began.
     checked: tokio::sync::Mutex<Instant>,
+    checked_for_stranger: tokio::sync::Mutex<Instant>,
 }
 
 impl Snapshots {
@@ -131,7 +135,11 @@ impl Snapshots {
         let (checked, mut connection) = (Instant::now(), pool.acquire().await?);
         let version = current_version(&mut connection).await?;
         let snapshot = Snapshot::read(&mut connection, version).await?;
-        Ok(Self { latest: RwLock::new(Arc::new(snapshot)), checked: checked.into() })
+        Ok(Self {
+            latest: RwLock::new(Arc::new(snapshot)),
+            checked: checked.into(),
+            checked_for_stranger: checked.into(),
+        })
     }
 
     /// The newest that this node has seen.
@@ -139,15 +147,34 @@ impl Snapshots {
         self.latest.read().clone()
     }
 
-    /// At least as new as this call. Callers who arrive together share one check, so a flood of
-    /// unknown keys costs one query at a time.
+    /// At least as new as this call. Callers who arrive together share one check.
     pub async fn fresh(&self, pool: &PgPool) -> Result<Arc<Snapshot>> {
+        self.as_of(pool, Instant::now()).await
+    }
+
+    /// The same for a key that is not known. Anyone can send those, so they get a check only so often.
+    pub async fn fresh_for_stranger(&self, pool: &PgPool) -> Result<Arc<Snapshot>> {
         let asked = Instant::now();
+        let mut last = self.checked_for_stranger.lock().await;
+        if *last <= asked {
+            tokio::time::sleep_until((*last + STRANGERS_CHECK_EVERY).into()).await;
+            *last = Instant::now();
+            return self.fresh(pool).await;
+        }
+        drop(last);
+        self.as_of(pool, asked).await
+    }
+
+    async fn as_of(&self, pool: &PgPool, asked: Instant) -> Result<Arc<Snapshot>> {
         let mut checked = self.checked.lock().await;
         if *checked <= asked {
-            let (began, mut connection) = (Instant::now(), pool.acquire().await?);
-            let version = current_version(&mut connection).await?;
-            self.at(&mut connection, version).await?;
+            let began = Instant::now();
+            or_give_up(async {
+                let mut connection = pool.acquire().await?;
+                let version = current_version(&mut connection).await?;
+                self.at(&mut connection, version).await
+            })
+            .await?;
             *checked = began;
         }
         Ok(self.latest())

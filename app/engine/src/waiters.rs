@@ -36,7 +36,7 @@ impl Waiters {
 
     /// `None` if there is no place to wait, or the node is stopping.
     pub async fn wait<T>(&self, claim: Claim, until: impl Future<Output = T>) -> Option<T> {
-        let _seat = self.places.take(claim)?;
+        let _seat = self.places.take(claim.holder, claim.places)?;
         self.closed.run_until_cancelled(until).await
     }
 

@@ -6,6 +6,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use capstan_rules::Allowances;
 use capstan_rules::ledger::Facts;
 use sqlx::postgres::PgConnectOptions;
 use sqlx::{Connection, Executor, PgConnection};
@@ -121,7 +122,7 @@ impl Session {
         let memory = Memory {
             turn: None,
             snapshot: node.snapshots.latest(),
-            facts: Facts::default(),
+            facts: Facts { allowances: Some(Allowances::default()), ..Facts::default() },
             log: CallLog::default(),
         };
         Ok(Self { connection, memory, alone: false })
@@ -138,7 +139,7 @@ impl Session {
         let position = store::lock(&mut transaction).await?;
         *alone = memory.turn == Some(position.turn);
         if !*alone {
-            memory.facts = Facts::default();
+            memory.facts.forget();
             memory.snapshot = node.snapshots.at(&mut transaction, position.policy_version).await?;
             memory.turn = Some(position.turn);
         }

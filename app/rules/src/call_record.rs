@@ -78,7 +78,8 @@ impl CallRecord {
             key_id: caller.key_id,
             person: caller.person.clone(),
             tenant: decision.tenant.clone(),
-            session: request.session.clone(),
+            // Without it a flood of new ones shares one record.
+            session: request.session.clone().filter(|_| decision.code != Some(Code::CreationRateLimit)),
             called,
             stage,
             verdict: decision.decision,

@@ -32,6 +32,7 @@ word_enum!(
         ModelPriceUnknown = "MODEL_PRICE_UNKNOWN",
         TenantRateLimit = "TENANT_RATE_LIMIT",
         TenantQuotaExceeded = "TENANT_QUOTA_EXCEEDED",
+        CreationRateLimit = "CREATION_RATE_LIMIT",
     }
 );
 
@@ -43,7 +44,7 @@ impl Code {
     pub fn http_status(self) -> u16 {
         match self {
             Self::CallMismatch => 409,
-            Self::AgentRateLimit | Self::KeyRateLimit | Self::UserRateLimit => 429,
+            Self::AgentRateLimit | Self::KeyRateLimit | Self::UserRateLimit | Self::CreationRateLimit => 429,
             Self::BudgetExceeded | Self::TenantRateLimit | Self::TenantQuotaExceeded => 429,
             _ => 403,
         }

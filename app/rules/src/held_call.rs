@@ -15,6 +15,9 @@ const MAX_PENDING_PER_TENANT: usize = 100;
 const MAX_PENDING_PER_AGENT: usize = 1000;
 /// A held call's arguments are stored whole.
 const MAX_HELD_BYTES: usize = 1 << 20;
+const MAX_PENDING_BYTES_PER_AGENT: usize = 64 << 20;
+/// A few large calls must not keep ordinary ones from a person.
+const ALWAYS_HELD_BYTES: usize = 16 << 10;
 pub(crate) const TIME_TO_COLLECT: TimeDelta = TimeDelta::hours(1);
 const DENIAL_STANDS: TimeDelta = TimeDelta::minutes(10);
 
@@ -29,6 +32,9 @@ struct Open {
     tenant: Option<TenantId>,
     pending: bool,
     until: Time,
+    /// Of its arguments.
+    #[serde(default)]
+    bytes: usize,
 }
 
 fn desk_key(agent: &AgentId) -> Key {
@@ -128,6 +134,14 @@ pub(crate) fn hold(
                 );
                 return Decision::refuse(call.id, Code::TooManyPending, message);
             }
+            if is_too_heavy(ledger, call) {
+                let message = format!(
+                    "This agent's calls that wait for a person may hold {} MiB of arguments together. Try again \
+                     once some are answered.",
+                    MAX_PENDING_BYTES_PER_AGENT >> 20
+                );
+                return Decision::refuse(call.id, Code::TooManyPending, message);
+            }
             let approval = Approval {
                 id: call.id,
                 status,
@@ -167,6 +181,13 @@ fn crowded(ledger: &Ledger, call: &Call) -> Option<usize> {
         .find_map(|(waiting, max)| (waiting >= max).then_some(max))
 }
 
+fn is_too_heavy(ledger: &Ledger, call: &Call) -> bool {
+    let bytes = call.asked.arguments.json().len();
+    let pending = open_calls(ledger, &call.agent.id).filter(|open| open.pending);
+    bytes > ALWAYS_HELD_BYTES
+        && bytes + pending.map(|open| open.bytes).sum::<usize>() > MAX_PENDING_BYTES_PER_AGENT
+}
+
 /// Stores an approval, and keeps its agent's desk in step.
 pub(crate) fn save(ledger: &mut Ledger, approval: Approval, arguments: Option<Arc<str>>) {
     let others = open_calls(ledger, &approval.agent).filter(|open| open.id != approval.id);
@@ -175,12 +196,15 @@ pub(crate) fn save(ledger: &mut Ledger, approval: Approval, arguments: Option<Ar
         ApprovalStatus::Denied => Some(ledger.now + DENIAL_STANDS),
         _ => None,
     };
+    let earlier = open_calls(ledger, &approval.agent).find(|open| open.id == approval.id);
+    let bytes = arguments.as_ref().map(|json| json.len()).or(earlier.map(|open| open.bytes)).unwrap_or(0);
     let this = until.map(|until| Open {
         id: approval.id,
         fingerprint: approval.fingerprint.clone(),
         tenant: approval.tenant.clone(),
         pending: approval.status == ApprovalStatus::Pending,
         until,
+        bytes,
     });
     let open: Vec<_> = others.cloned().chain(this).collect();
     let needed_until = open.iter().map(|open| open.until).max().unwrap_or(ledger.now);

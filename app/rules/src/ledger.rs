@@ -15,6 +15,7 @@ use uuid::Uuid;
 use crate::continuation::Continuations;
 use crate::conversation::Conversation;
 use crate::counter::Counter;
+use crate::creation::{Allowances, Known, Novelty};
 use crate::credit::Credits;
 use crate::decide::{Reservation, SpanState, Told};
 use crate::held_call::Desk;
@@ -68,6 +69,7 @@ cell_values!(
     Conversation,
     Credits,
     Desk,
+    Known,
     #[serde(alias = "Replay")]
     Repeat,
     Reported,
@@ -87,12 +89,22 @@ pub struct Facts {
     pub successors: HashMap<Key, Option<Cell>>,
     /// There are no cells to fetch: one that is not here does not exist.
     pub complete: bool,
+    /// Not fetched, but kept by whoever runs the rules. With none, a key may create without bound.
+    pub allowances: Option<Allowances>,
 }
 
 impl Facts {
+    /// For when someone else has written.
+    pub fn forget(&mut self) {
+        *self = Self { allowances: self.allowances.take(), ..Self::default() };
+    }
+
     /// Brings these facts up to date with effects that the store has committed.
     pub fn absorb(&mut self, effects: Effects) {
         self.cells.extend(effects.cells.into_iter().map(|(key, (cell, _))| (key, Some(cell))));
+        if let Some(allowances) = &mut self.allowances {
+            allowances.extend(effects.allowances);
+        }
         self.approvals.clear();
         self.tallies.clear();
         self.usage.clear();
@@ -133,6 +145,8 @@ pub struct Effects {
     pub usage_records: Vec<UsageRecord>,
     pub tenants_seen: HashSet<TenantId>,
     pub notices: Vec<Notice>,
+    /// Those that were drawn on. They are not stored.
+    pub allowances: Allowances,
 }
 
 /// One run of the rules at one moment. Each request sees the effects of those before it.
@@ -206,6 +220,27 @@ impl<'a> Ledger<'a> {
 
     pub(crate) fn put(&mut self, key: Key, value: impl CellValue, needed_until: Time) {
         self.effects.cells.insert(key, (value.into_cell(), keep_until(needed_until)));
+    }
+
+    pub(crate) fn has_allowances(&self) -> bool {
+        self.facts.allowances.is_some()
+    }
+
+    /// When an allowance will be whole again, which is now at the earliest.
+    pub(crate) fn whole_at(&self, whose: (Uuid, Novelty)) -> Option<Time> {
+        let kept = self.facts.allowances.as_ref()?;
+        let whole_at = self.effects.allowances.get(&whose).or_else(|| kept.get(&whose));
+        Some(whole_at.map_or(self.now, |whole_at| self.now.max(*whole_at)))
+    }
+
+    pub(crate) fn draw(&mut self, whose: (Uuid, Novelty), whole_at: Time) {
+        self.effects.allowances.insert(whose, whole_at);
+    }
+
+    /// For what each request can leave behind and none needs for long. It is kept to the hour, not the day.
+    pub(crate) fn put_briefly(&mut self, key: Key, value: impl CellValue, needed_until: Time) {
+        let hour = TimeDelta::hours(1);
+        self.effects.cells.insert(key, (value.into_cell(), window::floor(needed_until, hour) + hour));
     }
 
     pub(crate) fn approval(&self, id: Uuid) -> Option<Approval> {

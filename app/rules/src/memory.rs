@@ -9,13 +9,15 @@ use uuid::Uuid;
 use crate::ledger::{Cell, Facts, Key, Ledger};
 use crate::meter::{self, Busiest};
 use crate::tally::{Tally, TallyQuery, UsageItem};
-use crate::{Agent, Approval, Listeners, Meter, Notice, Policy, Time, Usage};
+use crate::{Agent, Allowances, Approval, Listeners, Meter, Notice, Policy, Time, Usage};
 
 #[derive(Clone, Debug, Default)]
 pub struct Memory {
     pub listeners: Listeners,
     /// Those given so far, oldest first.
     pub notices: Vec<Notice>,
+    /// With none, a key may create without bound.
+    pub allowances: Option<Allowances>,
     cells: BTreeMap<Key, (Cell, Time)>,
     approvals: HashMap<Uuid, Approval>,
     tallies: HashMap<Tally, i64>,
@@ -25,7 +27,7 @@ pub struct Memory {
 impl Memory {
     /// Runs `rules` at `now`, and keeps their effects.
     pub fn run<T>(&mut self, now: Time, mut rules: impl FnMut(&mut Ledger) -> T) -> T {
-        let mut facts = Facts::default();
+        let mut facts = Facts { allowances: self.allowances.take(), ..Facts::default() };
         let (result, effects) = loop {
             let needs = match Ledger::run(&facts, now, |ledger| {
                 ledger.listeners = self.listeners;
@@ -52,6 +54,10 @@ impl Memory {
                 facts.successors.insert(key, next.map(|(_, (cell, _))| cell.clone()));
             }
         };
+        self.allowances = facts.allowances;
+        if let Some(allowances) = &mut self.allowances {
+            allowances.extend(effects.allowances);
+        }
         self.cells.extend(effects.cells);
         self.approvals.extend(effects.approvals);
         self.notices.extend(effects.notices);

@@ -45,6 +45,10 @@ impl Stream<'_> {
         Key::new(series, format!("{:015}", millis.max(0)))
     }
 
+    pub fn is_new(self, ledger: &Ledger) -> bool {
+        ledger.get::<Reported>(&self.total_key()).is_none()
+    }
+
     pub fn add(self, tokens: i64, ledger: &mut Ledger) {
         let before = ledger.get::<Reported>(&self.total_key()).copied().unwrap_or_default();
         let (at, until) = (ledger.now.timestamp_millis().max(before.at), ledger.now + KEPT_FOR);

@@ -5,7 +5,7 @@ use serde_json::Value;
 use uuid::Uuid;
 
 use crate::input;
-use crate::{CallId, Dollars, FieldError, ModelName, Subject, TenantId, Usage};
+use crate::{CallId, Dollars, FieldError, ModelName, Novelty, Subject, TenantId, Usage};
 
 #[derive(Clone, Debug)]
 pub struct UsageReport {
@@ -93,4 +93,12 @@ pub struct Receipt {
 pub enum Rejection {
     Invalid(FieldError),
     TenantMismatch(String),
+    /// Nothing was recorded, and the same report will be taken later.
+    TooManyNew(Novelty),
+}
+
+impl From<Novelty> for Rejection {
+    fn from(kind: Novelty) -> Self {
+        Self::TooManyNew(kind)
+    }
 }

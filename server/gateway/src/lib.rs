@@ -6,7 +6,6 @@ mod hook;
 mod mcp;
 mod metrics;
 mod model;
-mod parsing;
 mod sender;
 mod sse;
 mod traces;
@@ -15,12 +14,13 @@ use std::time::Duration;
 
 use axum::Router;
 use capstan_admin::Admin;
-use capstan_engine::Error;
+use capstan_engine::{Error, Places};
 use capstan_rules::{Caller, Settlement};
 use tokio::sync::oneshot;
 use tokio::time::{sleep, timeout};
 use tokio_util::task::TaskTracker;
 
+pub use self::hook::hook_denial;
 pub use self::metrics::register_metrics;
 
 /// How long a reply waits for its settlement, which goes on afterward.
@@ -28,17 +28,25 @@ const SETTLE_WITHIN: Duration = Duration::from_secs(2);
 const RETRY_SETTLING_EVERY: Duration = Duration::from_secs(1);
 /// Keys are trusted for 15 minutes of an outage, so no more settlements than that can pile up.
 const SETTLING_TRIES: usize = 3600;
+const MAX_IN_FLIGHT: usize = 4096;
+const MAX_IN_FLIGHT_PER_AGENT: usize = 1024;
 
 #[derive(Clone)]
 pub struct Gateway {
     admin: Admin,
     /// Work that must finish whether or not its client is still there.
     tasks: TaskTracker,
+    /// One place for each model or MCP request that has not ended.
+    in_flight: Places,
 }
 
 impl Gateway {
     pub fn new(admin: Admin) -> Self {
-        Self { admin, tasks: TaskTracker::new() }
+        Self {
+            admin,
+            tasks: TaskTracker::new(),
+            in_flight: Places::new(MAX_IN_FLIGHT, MAX_IN_FLIGHT_PER_AGENT),
+        }
     }
 
     pub fn router(&self) -> Router {

@@ -1,13 +1,14 @@
 //! Who sent a request, and for which conversation and tenant.
 
 use axum::http::request::Parts;
-use capstan_admin::problem_of;
+use capstan_admin::{Room, problem_of};
 use capstan_contract::Problem;
-use capstan_engine::Error;
+use capstan_engine::{Error, Holder, Seat};
 use capstan_rest::{Context, bearer};
+use capstan_rules::words::grouped;
 use capstan_rules::{Ask, Caller, Decision, Request, SessionId, TenantId};
 
-use crate::Gateway;
+use crate::{Gateway, MAX_IN_FLIGHT, MAX_IN_FLIGHT_PER_AGENT};
 
 /// Where Anthropic's clients put their key.
 pub(crate) const API_KEY: &str = "x-api-key";
@@ -41,6 +42,27 @@ impl Sender {
     /// Checks that the key is good at this moment, for a request that needs no decision.
     pub async fn confirm(&self, gateway: &Gateway) -> Result<(), Problem> {
         gateway.admin.engine().confirm_or_trust(&self.caller).await.map_err(problem_of)
+    }
+
+    /// For its body, of its agent's share.
+    pub fn room(&self, gateway: &Gateway) -> Room {
+        gateway.admin.room(self.holder())
+    }
+
+    /// To be kept until the upstream's reply has ended.
+    pub fn seat(&self, gateway: &Gateway) -> Result<Seat, Problem> {
+        gateway.in_flight.take(self.holder(), 1).ok_or_else(|| {
+            let [each, in_all] = [MAX_IN_FLIGHT_PER_AGENT, MAX_IN_FLIGHT].map(|most| grouped(most as i64));
+            let detail = format!(
+                "Too many requests are under way: a node carries {each} for one agent, and {in_all} in all. \
+                 Try again shortly."
+            );
+            Problem::new(503, "OVERLOADED", detail).retry_in(1)
+        })
+    }
+
+    fn holder(&self) -> Holder {
+        Holder::Agent(self.caller.agent.clone())
     }
 
     pub fn request(&self, ask: Ask, wait_seconds: i64) -> Request {

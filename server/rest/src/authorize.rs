@@ -37,10 +37,9 @@ async fn authorize(
     context: Context,
     Body(body): Body,
 ) -> Result<DecisionReply, Failure> {
-    let request = context
-        .complete(Request::read(&body), |request| (Some(&mut request.session), &mut request.tenant))?;
-    // The request may wait minutes for a person, and has its own copy of the arguments.
-    drop(body);
+    let request = context.complete(body.read(Request::read).await?, |request| {
+        (Some(&mut request.session), &mut request.tenant)
+    })?;
     let mut decision = admin.engine().authorize(&caller, request).await.map_err(Failure::undecided)?;
     decision.link_to(admin.public_url());
     Ok(DecisionReply { decision, now: admin.engine().now() })

@@ -4,7 +4,7 @@ use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 use capstan_admin::Admin;
 use capstan_contract::Problem;
-use capstan_engine::Error;
+use capstan_engine::{Error, Holder};
 use capstan_rules::{Caller, FieldError, SessionId, TenantId};
 
 use crate::extract::bearer;
@@ -24,7 +24,9 @@ impl FromRequestParts<Admin> for Calling {
             Some(key) => admin.engine().identify(key).await.map_err(Failure::undecided)?,
             None => None,
         };
-        Ok(Self(caller.ok_or_else(|| Failure::undecided(Error::InvalidKey))?))
+        let caller = caller.ok_or_else(|| Failure::undecided(Error::InvalidKey))?;
+        parts.extensions.insert(Holder::Agent(caller.agent.clone()));
+        Ok(Self(caller))
     }
 }
 

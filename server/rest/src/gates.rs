@@ -32,6 +32,8 @@ async fn run_gate(
 ) -> Reply<GateReply> {
     let id = LimitId::parse(&id).map_err(|_| Problem::not_found("gate"))?;
     let value = input::read(&body, passing_value).map_err(Problem::from)?;
+    // The run may wait for minutes, and has its own copy of the value.
+    drop(body);
     run(&admin, &caller, (id, Vec::new()), value).await
 }
 
@@ -53,6 +55,7 @@ async fn run_chain(
         ids.zip(value)
     });
     let (ids, value) = chain.map_err(Problem::from)?;
+    drop(body);
     run(&admin, &caller, ids, value).await
 }
 

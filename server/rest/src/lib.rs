@@ -4,6 +4,7 @@ mod agents;
 mod approvals;
 mod audit;
 mod authorize;
+mod body;
 mod browser;
 mod calling;
 mod decision;
@@ -11,6 +12,7 @@ mod exceptions;
 mod extract;
 mod failure;
 mod gates;
+mod gateway_routes;
 mod keys;
 mod limits;
 mod limits_file;
@@ -23,6 +25,7 @@ mod prices;
 mod probes;
 mod quota_status;
 mod reports;
+mod retention;
 mod search;
 mod session;
 mod spending;
@@ -37,10 +40,12 @@ use axum::routing::any;
 use capstan_admin::Admin;
 use utoipa_axum::router::OpenApiRouter;
 
+pub use self::body::{MAX_STRANGERS_BYTES, bound_bodies, bytes_of, read_body};
 pub use self::browser::protect;
 pub use self::calling::Context;
 pub use self::decision::decision_headers;
-pub use self::extract::{bearer, bytes_of};
+pub use self::extract::bearer;
+pub use self::failure::Failure;
 
 type Routes = OpenApiRouter<Admin>;
 
@@ -51,6 +56,7 @@ pub fn router(admin: Admin) -> Router {
         .merge(sso::routes())
         .merge(people::routes())
         .merge(organization::routes())
+        .merge(retention::routes())
         .merge(audit::routes())
         .merge(search::routes())
         .merge(agents::routes())
@@ -76,7 +82,7 @@ pub fn router(admin: Admin) -> Router {
         .split_for_parts();
     let document = openapi::document(people_document.merge_from(programs_document));
 
-    let strict = axum::middleware::from_fn_with_state(unasked::Inputs::of(&document), unasked::refuse);
+    let strict = axum::middleware::from_fn_with_state((unasked::Inputs::of(&document), admin.clone()), unasked::refuse);
 
     let for_people = for_people
         .route_layer(strict.clone())

@@ -6,7 +6,8 @@ use capstan_contract::{MAX_LIMITS_FILE_BYTES, Plan};
 use utoipa_axum::routes;
 
 use crate::Routes;
-use crate::extract::{Acting, bytes_of};
+use crate::body::bytes_of;
+use crate::extract::Acting;
 use crate::failure::Failure;
 use crate::version::{IfMatch, Versioned, versioned};
 
@@ -16,7 +17,7 @@ pub fn routes() -> Routes {
 
 /// The organization's limits, quotas, tenants, agents' limits and prices, as one YAML file.
 #[utoipa::path(get, path = "/api/limits-file",
-    responses((status = 200, body = String, content_type = "application/yaml")))]
+    responses((status = 200, body = Object, content_type = "application/yaml")))]
 async fn export_limits(
     State(admin): State<Admin>,
     Acting(actor): Acting,
@@ -31,16 +32,17 @@ async fn export_limits(
 
 /// What applying the file in the body would change: 16 MiB at most.
 #[utoipa::path(post, path = "/api/limits-file/plan",
-    request_body(content = String, content_type = "application/yaml"),
+    request_body(content = Object, content_type = "application/yaml"),
     responses((status = 200, body = Plan, headers(("ETag" = String)))))]
 async fn plan_limits(State(admin): State<Admin>, Acting(actor): Acting, request: Request) -> Versioned<Plan> {
-    let plan = admin.plan_limits(&actor, bytes_of(request, MAX_LIMITS_FILE_BYTES)).await?;
+    let file = bytes_of(request.into_body(), MAX_LIMITS_FILE_BYTES, admin.room(actor.holder()));
+    let plan = admin.plan_limits(&actor, file).await?;
     versioned(plan.id, plan)
 }
 
 /// Apply the file in the body, all or nothing.
 #[utoipa::path(post, path = "/api/limits-file/apply", params(("If-Match" = Option<String>, Header)),
-    request_body(content = String, content_type = "application/yaml"),
+    request_body(content = Object, content_type = "application/yaml"),
     responses((status = 200, body = Plan, headers(("ETag" = String)))))]
 async fn apply_limits(
     State(admin): State<Admin>,
@@ -48,6 +50,7 @@ async fn apply_limits(
     IfMatch(plan_id): IfMatch,
     request: Request,
 ) -> Versioned<Plan> {
-    let plan = admin.apply_limits(&actor, bytes_of(request, MAX_LIMITS_FILE_BYTES), plan_id).await?;
+    let file = bytes_of(request.into_body(), MAX_LIMITS_FILE_BYTES, admin.room(actor.holder()));
+    let plan = admin.apply_limits(&actor, file, plan_id).await?;
     versioned(plan.id, plan)
 }

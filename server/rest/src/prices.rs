@@ -7,7 +7,8 @@ use capstan_rules::Prices;
 use utoipa_axum::routes;
 
 use crate::Routes;
-use crate::extract::{Acting, Body, Query, bytes_of};
+use crate::body::bytes_of;
+use crate::extract::{Acting, Body, Query};
 use crate::failure::{Failure, Reply};
 use crate::version::{IfMatch, Versioned, versioned};
 
@@ -67,7 +68,7 @@ async fn import_prices(
     request: Request,
 ) -> Versioned<PriceImport> {
     admin.check_may_import_prices(&actor)?;
-    let file = bytes_of(request, MAX_PRICE_FILE_BYTES).await?;
-    let import = admin.import_prices(&actor, file.into(), &query, version).await?;
+    let file = bytes_of(request.into_body(), MAX_PRICE_FILE_BYTES, admin.room(actor.holder())).await?;
+    let import = admin.import_prices(&actor, file, &query, version).await?;
     versioned(import.version, import)
 }

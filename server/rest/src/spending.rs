@@ -2,7 +2,7 @@
 
 use axum::Json;
 use axum::extract::State;
-use capstan_admin::{Admin, problem_of};
+use capstan_admin::{Admin, problem_of, too_many_new};
 use capstan_contract::{Problem, QuotaCheckRequest, UsageRequest};
 use capstan_rules::{Code, Decision, QuotaCheck, Receipt, Rejection, UsageReport};
 use utoipa_axum::routes;
@@ -32,6 +32,7 @@ async fn report_usage(
     Ok(Json(outcome.map_err(|rejection| match rejection {
         Rejection::Invalid(error) => error.into(),
         Rejection::TenantMismatch(why) => Problem::new(403, Code::TenantMismatch.as_str(), why),
+        Rejection::TooManyNew(kind) => too_many_new(kind),
     })?))
 }
 

@@ -8,6 +8,7 @@ use axum::http::Method;
 use axum::http::header::IF_MATCH;
 use axum::middleware::Next;
 use axum::response::Response;
+use capstan_admin::Admin;
 use capstan_contract::Problem;
 use capstan_rules::{FieldError, input};
 use utoipa::openapi::path::{Operation, Parameter, ParameterIn};
@@ -59,7 +60,7 @@ fn described(parameter: &RefOr<Parameter>) -> Option<&Parameter> {
 }
 
 pub async fn refuse(
-    State(inputs): State<Inputs>,
+    State((inputs, admin)): State<(Inputs, Admin)>,
     mut request: Request,
     next: Next,
 ) -> Result<Response, Failure> {
@@ -76,7 +77,7 @@ pub async fn refuse(
         );
     }
     if !takes.body {
-        let Body(body) = Body::read(Request::new(std::mem::take(request.body_mut()))).await?;
+        let Body(body) = Body::read(&admin, &mut request).await?;
         input::read(&body, |_| Some(())).map_err(Problem::from)?;
     }
     Ok(next.run(request).await)

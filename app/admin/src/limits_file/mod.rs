@@ -17,7 +17,7 @@ use self::edits::Edits;
 use self::state::State;
 use crate::audit::{self, Entry};
 use crate::failure::unexpected;
-use crate::{Actor, Admin, Result};
+use crate::{Actor, Admin, Result, parsing};
 
 const ATTEMPTS: usize = 10;
 /// Files that one node reads at a time. Others wait their turn.
@@ -77,6 +77,8 @@ impl Admin {
     async fn prepare(&self, actor: &Actor, file: Bytes) -> Result<(Plan, Edits, i64)> {
         let place = self.0.plans.clone().acquire_owned().await.map_err(unexpected)?;
         let state = State::load(self, actor).await?;
+        // Aliases can make a short file a large one.
+        let bytes = file.len().max(parsing::LARGE_BYTES);
         let compare = move || {
             // The work goes on if its caller goes away, and so keeps its place.
             let _place = place;
@@ -90,7 +92,7 @@ impl Admin {
             };
             Ok((plan, edits, state.policy_version))
         };
-        spawn_blocking(compare).await.map_err(unexpected)?
+        parsing::in_turn(bytes, compare).await?
     }
 }
 

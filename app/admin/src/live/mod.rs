@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use capstan_contract::{LiveEvent, MAX_WATCHED_TENANTS, Problem, Watch};
+use capstan_rules::words::grouped;
 use capstan_rules::{AgentId, Email, FieldError, TenantId};
 use futures::{Stream, StreamExt, stream};
 use parking_lot::Mutex;
@@ -19,6 +20,7 @@ use crate::{Actor, Admin, Result};
 
 const TICK: Duration = Duration::from_millis(400);
 const MAX_TABS_A_PERSON: usize = 32;
+const MAX_TABS: usize = 1024;
 
 /// One open stream. Dropping it ends the stream.
 struct Tab {
@@ -103,6 +105,11 @@ impl Admin {
         if tabs.open.iter().filter(|open| open.person == tab.person).count() >= MAX_TABS_A_PERSON {
             let detail = format!("One person can have {MAX_TABS_A_PERSON} streams open. Close some tabs.");
             return Err(Problem::new(429, "TOO_MANY_STREAMS", detail).retry_in(5));
+        }
+        if tabs.open.len() >= MAX_TABS {
+            let detail =
+                format!("One node can have {} streams open. Try again shortly.", grouped(MAX_TABS as i64));
+            return Err(Problem::new(503, "OVERLOADED", detail).retry_in(5));
         }
         tabs.open.push(Arc::new(tab));
         if !std::mem::replace(&mut tabs.is_being_served, true) {

@@ -8,7 +8,6 @@ use serde_json::json;
 
 use super::litellm::{self, Listing};
 use crate::audit::Action;
-use crate::failure::unexpected;
 use crate::{Actor, Admin, Result};
 
 impl Admin {
@@ -20,13 +19,12 @@ impl Admin {
     pub async fn import_prices(
         &self,
         actor: &Actor,
-        file: Vec<u8>,
+        file: bytes::Bytes,
         query: &PriceImportQuery,
         if_match: Option<i64>,
     ) -> Result<PriceImport> {
         self.check_may_import_prices(actor)?;
-        let listings =
-            tokio::task::spawn_blocking(move || litellm::read(&file)).await.map_err(unexpected)??;
+        let listings = crate::parsing::in_turn(file.len(), move || litellm::read(&file)).await??;
         let chosen = chosen_providers(query, &listings)?;
         let mut import =
             PriceImport { applied: query.apply, providers: providers(&listings), ..Default::default() };

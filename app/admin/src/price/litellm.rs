@@ -30,6 +30,7 @@ pub(super) fn read(file: &[u8]) -> Result<Vec<Listing>, FieldError> {
     if is_malformed {
         return Err(refuse("INVALID_JSON", "The file is not UTF-8 text. Save it as UTF-8.".into()));
     }
+    capstan_rules::json::check_bounds(file)?;
     let file: Value = serde_json::from_str(&text)
         .map_err(|error| refuse("INVALID_JSON", format!("The file is not JSON: {error}.")))?;
 

@@ -109,6 +109,11 @@ async fn one_agents_flood_of_many_or_of_large_requests_is_shed_and_another_is_st
         });
         assert_eq!(asks.len(), admitted + 1);
         assert!(asks.pop().unwrap().await.unwrap().is_allowed());
+        drop(asks);
+        // The flood keeps its places until the writer has come to the end of its line.
+        while cluster.nodes[0].authorize(&cluster.caller, request.clone()).await.is_err() {
+            tokio::task::yield_now().await;
+        }
     }
 }
 

@@ -4,10 +4,13 @@
 mod against_memory;
 mod cluster;
 mod exactness;
+mod floods;
 mod gates;
 mod held_calls;
 mod outage;
 mod records;
 mod relay;
 mod replay;
+mod retention;
+mod rezoning;
 mod spending;

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::counter::{Count, Counter, Shape};
+use crate::creation::{self, Novelty};
 use crate::ledger::{Cell, CellValue, Key, Ledger};
 use crate::reported::{self, Reported, Stream};
 use crate::window::{self, Span};
@@ -78,6 +79,12 @@ pub fn run(
         let reason = of_key(&agent.id, gate, &key, ledger).reason;
         let mut reopens = None;
         if let GateRule::Ratelimit { policy, max_wait_seconds, .. } = gate.rule {
+            let is_new = gate.is_per_key()
+                && ledger.get::<Counter>(&Key::new(keys_series(&agent.id, gate), &*key)).is_none();
+            if is_new && let Err(kind) = creation::admit(ledger, caller, Novelty::GateKey) {
+                let reason = format!("too many new keys ({}/60s)", kind.a_minute());
+                return Some(Denial { index, reason, reopens });
+            }
             // Every run is a hit, denied or not.
             let hits = hits(&agent.id, gate, &key, ledger);
             reopens = hits

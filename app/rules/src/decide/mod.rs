@@ -27,6 +27,7 @@ pub(crate) use self::span::SpanState;
 pub use self::span::{Span, report_span};
 pub(crate) use self::tool_call::Call;
 use crate::conversation::{self, Conversation};
+use crate::creation;
 use crate::ledger::Ledger;
 use crate::tally::Traffic;
 use crate::{Agent, Ask, CallRecord, Caller, Code, Decision, Policy, Request, SessionId, TenantId, Verdict};
@@ -51,8 +52,16 @@ pub fn authorize(
     id: Uuid,
     ledger: &mut Ledger,
 ) -> Decision {
+    let name = match &request.ask {
+        Ask::Tool(call) => call.tool.canonical(),
+        Ask::Model(request) => request.model.as_str(),
+    };
+    // A record of this refusal would itself keep the name.
+    if let Err(kind) = creation::admit_name(ledger, caller, name) {
+        return kind.decision(id);
+    }
     let mut context = 0;
-    let decision = admit(agent, caller, request.tenant.as_ref(), id, |tenant| {
+    let decision = admit(agent, caller, request.tenant.as_ref(), id, ledger, |tenant, ledger| {
         let asker = Asker { id, policy, agent, caller, tenant, session: request.session.as_ref() };
         match &request.ask {
             Ask::Tool(call) => {
@@ -103,8 +112,12 @@ fn admit(
     caller: &Caller,
     named: Option<&TenantId>,
     id: Uuid,
-    by_limits: impl FnOnce(Option<&TenantId>) -> Decision,
+    ledger: &mut Ledger,
+    by_limits: impl FnOnce(Option<&TenantId>, &mut Ledger) -> Decision,
 ) -> Decision {
+    if let Err(kind) = creation::admit_tenant(ledger, agent, caller, named) {
+        return kind.decision(id);
+    }
     let tenant = match agent.tenant_for(caller, named) {
         Ok(tenant) => tenant,
         Err(why) => return Decision::refuse(id, Code::TenantMismatch, why),
@@ -122,7 +135,7 @@ fn admit(
             "This agent's keys must name a person, and this one does not.",
         )
     } else {
-        by_limits(tenant.as_ref())
+        by_limits(tenant.as_ref(), ledger)
     };
     Decision { tenant, ..decision }
 }

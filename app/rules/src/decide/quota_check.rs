@@ -16,7 +16,7 @@ pub fn check_quota(
     id: Uuid,
     ledger: &mut Ledger,
 ) -> Decision {
-    admit(agent, caller, check.tenant.as_ref(), id, |tenant| match tenant {
+    admit(agent, caller, check.tenant.as_ref(), id, ledger, |tenant, ledger| match tenant {
         Some(tenant) => check_tenant_quota(policy, tenant, check, id, ledger),
         None => Decision::allow(id),
     })

@@ -2,6 +2,7 @@
 
 use super::model_request::{OF_AGENT, OF_GATEWAY, OF_RESPONSE, checks};
 use super::{Check, Reservation, announce};
+use crate::creation::{self, Novelty};
 use crate::ledger::{Key, Ledger};
 use crate::reported::Stream;
 use crate::tally::UNPRICED;
@@ -32,7 +33,8 @@ impl Entry {
     }
 }
 
-/// Records what an agent reports, even past a limit and while it is paused.
+/// Records what an agent reports, even past a limit and while it is paused. One that settles a reservation
+/// is never too new.
 pub fn report(
     policy: &Policy,
     agent: &Agent,
@@ -55,6 +57,9 @@ pub fn report(
             (charge, Some(Entry::reserved(reserved)), price)
         }
         Some(Reservation::Reported | Reservation::Claimed(_)) => {
+            if by_response.is_some() {
+                creation::admit(ledger, caller, Novelty::UsageId)?;
+            }
             note(by_response, Reservation::Reported, ledger);
             return Ok(Receipt { duplicate: true, ..Receipt::default() });
         }
@@ -64,6 +69,15 @@ pub fn report(
             let no_model =
                 || FieldError::new("model", "REQUIRED", "Name the model, or give the id of its decision.");
             let model = report.model.clone().ok_or_else(|| Rejection::Invalid(no_model()))?;
+            creation::admit_tenant(ledger, agent, caller, report.tenant.as_ref())?;
+            creation::admit_name(ledger, caller, model.as_str())?;
+            let subject = report.subject.as_ref().map(Subject::as_str);
+            if subject.is_some() && (Stream { agent: &agent.id, subject }).is_new(ledger) {
+                creation::admit(ledger, caller, Novelty::GateKey)?;
+            }
+            for _ in by_id.iter().chain(&by_response) {
+                creation::admit(ledger, caller, Novelty::UsageId)?;
+            }
             (Charge::new(policy, caller, tenant, model, ledger.now), None, None)
         }
     };

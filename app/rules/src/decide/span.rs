@@ -6,6 +6,7 @@ use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
 use super::report;
+use crate::creation::{self, Novelty};
 use crate::ledger::{Key, Ledger};
 use crate::{Agent, CallId, Caller, Policy, Rejection, Unit, Usage, UsageReport};
 
@@ -47,6 +48,7 @@ pub fn report_span(
         None if span.usage.is_none() => return Ok(()),
         None => nothing,
     };
+    creation::admit(ledger, caller, Novelty::UsageId)?;
     let stated = span.usage.as_ref().map_or(nothing, |usage| usage.tokens);
     let own = beyond(stated, below);
     let subtree = below.plus(own);

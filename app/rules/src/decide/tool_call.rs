@@ -5,6 +5,7 @@ use std::ops::Deref;
 use super::{Asker, Checks};
 use crate::arguments::hash_part;
 use crate::conversation::{self, Conversation};
+use crate::creation::{self, Novelty};
 use crate::credit::{self, Credit};
 use crate::ledger::Ledger;
 use crate::repeat::{self, Repeat, Seen};
@@ -167,10 +168,15 @@ fn unanswered(call: &Call, checks: &Checks, approved_by: &[Approver]) -> Vec<Hol
 fn record(call: &Call, item: String, checks: &Checks, ledger: &mut Ledger) -> Result<(), Box<Decision>> {
     if let Some(session) = call.session {
         let key = conversation::key(&call.agent.id, session);
-        if Conversation::read(ledger, &key).is_some_and(|conversation| !conversation.has_room_for(&item)) {
-            let most = grouped(conversation::MAX_TOOLS as i64);
-            let message = format!("One conversation may use at most {most} different tools.");
-            return Err(Decision::refuse(call.id, Code::TooManyTools, message).into());
+        match Conversation::read(ledger, &key) {
+            Some(conversation) if conversation.has_room_for(&item) => {}
+            Some(_) => {
+                let most = grouped(conversation::MAX_TOOLS as i64);
+                let message = format!("One conversation may use at most {most} different tools.");
+                return Err(Decision::refuse(call.id, Code::TooManyTools, message).into());
+            }
+            None => creation::admit(ledger, call.caller, Novelty::Conversation)
+                .map_err(|kind| kind.decision(call.id))?,
         }
         Conversation::count(ledger, key, item.clone());
     }

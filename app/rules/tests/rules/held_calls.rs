@@ -187,3 +187,20 @@ fn pending_calls_are_bounded_for_a_tenant_and_for_an_agent() {
     world.answer(owner(), joined, false, "").unwrap();
     assert_eq!(world.code(call(10, 0)), "CALL_CAP_ASK");
 }
+
+#[test]
+fn an_agents_pending_arguments_are_bounded_together_and_small_calls_are_still_held() {
+    let mut world = always_asks();
+    let padding = capstan_rules::Arguments::new(&json!("x".repeat((1 << 20) - 2)));
+    let large = |world: &mut World, conversation: i32| {
+        let call = capstan_rules::ToolCall::new("stripe/refund".parse().unwrap(), padding.clone());
+        let request = capstan_rules::Request::new(capstan_rules::Ask::Tool(call));
+        world.decide(&capstan_rules::Request { session: conversation.to_string().parse().ok(), ..request })
+    };
+    let held: Vec<_> = (0..64).map(|number| large(&mut world, number).approval.unwrap().id).collect();
+    assert!(large(&mut world, 64).message.contains("64 MiB of arguments"));
+    world.held(refund(1));
+    world.approve(owner(), held[0]).unwrap();
+    world.approve(owner(), held[1]).unwrap();
+    assert!(large(&mut world, 64).approval.is_some());
+}

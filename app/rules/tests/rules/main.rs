@@ -5,6 +5,7 @@ mod amounts;
 mod budgets;
 mod call_caps;
 mod continuations;
+mod creation;
 mod documents;
 mod every_limit;
 mod exceptions;

@@ -20,8 +20,9 @@ use axum::http::{HeaderMap, Method};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::{Extension, Router};
-use capstan_admin::{GatewaySetup, Upstream};
+use capstan_admin::{GatewaySetup, Room, Upstream, parsing};
 use capstan_contract::{Problem, UpstreamKind};
+use capstan_engine::Seat;
 use capstan_rest::bytes_of;
 use serde_json::Value;
 
@@ -29,8 +30,8 @@ use self::held::Cancellations;
 use self::message::Post;
 use self::reply::{Failure, Reply};
 use self::session::Session;
+use crate::Gateway;
 use crate::sender::Sender;
-use crate::{Gateway, parsing};
 
 const MAX_BODY_BYTES: usize = 16 << 20;
 
@@ -50,6 +51,7 @@ struct Exchange {
     parts: Parts,
     session: Option<Session>,
     cancellations: Cancellations,
+    _in_flight: Seat,
 }
 
 async fn serve(
@@ -62,21 +64,25 @@ async fn serve(
     let mut id = Value::Null;
     let answered = async {
         let mut sender = Sender::of(&gateway, &parts).await?;
-        let post = if parts.method == Method::POST { Some(read(&parts.headers, body).await?) } else { None };
+        let (_in_flight, room) = (sender.seat(&gateway)?, sender.room(&gateway));
+        let post =
+            if parts.method == Method::POST { Some(read(&parts.headers, body, room).await?) } else { None };
         id = post.as_ref().and_then(Post::lone_id).cloned().unwrap_or_default();
         let session = Session::of(&gateway, &sender, &upstream, &parts.headers)?;
         sender.session = sender.session.or_else(|| session.as_ref().map(|named| named.conversation.clone()));
-        Arc::new(Exchange { gateway, sender, upstream, parts, session, cancellations }).answer(post).await
+        Arc::new(Exchange { gateway, sender, upstream, parts, session, cancellations, _in_flight })
+            .answer(post)
+            .await
     };
     let answered = answered.await;
     answered.map_or_else(|failure| failure.into_response_to(&id), IntoResponse::into_response)
 }
 
-async fn read(headers: &HeaderMap, body: Body) -> Result<Post, Failure> {
+async fn read(headers: &HeaderMap, body: Body, room: Room) -> Result<Post, Failure> {
     if headers.get_all(CONTENT_ENCODING).iter().any(|coding| coding != "identity") {
         return Err(Problem::new(415, "BODY_COMPRESSED", "Send the body uncompressed.").into());
     }
-    let body = bytes_of(Request::new(body), MAX_BODY_BYTES).await?;
+    let body = bytes_of(body, MAX_BODY_BYTES, room).await?;
     parsing::in_turn(body.len(), || Post::read(body)).await?
 }
 

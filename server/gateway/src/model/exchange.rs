@@ -9,7 +9,7 @@ use axum::http::request::Parts;
 use axum::http::{HeaderMap, HeaderValue};
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
-use capstan_admin::GatewaySetup;
+use capstan_admin::{GatewaySetup, Room, parsing};
 use capstan_contract::Problem;
 use capstan_rest::decision_headers;
 use capstan_rules::{Ask, ModelName, Settlement, TenantId, Used};
@@ -48,17 +48,20 @@ pub struct Exchange {
 }
 
 impl Exchange {
-    pub async fn run(mut self, body: Bytes, reply: Reply) {
+    pub async fn run(mut self, body: Bytes, room: Room, reply: Reply) {
         let body = history::mended(&self.route, &body).unwrap_or(body);
         let Some(api) = self.route.api else {
             let passed = async {
                 self.sender.confirm(&self.gateway).await?;
-                self.pass_on(self.send(body).await.map_err(Fault::problem)?).await
+                self.pass_on(self.send(room.kept_by(body)).await.map_err(Fault::problem)?).await
             };
             return drop(reply.send(self.or_error(passed.await)));
         };
         match self.reserve(api, body).await {
-            Ok((id, request, headers)) => self.forward(api, id, request, headers, reply).await,
+            Ok((id, request, headers)) => {
+                let request = Metered { body: room.kept_by(request.body), ..request };
+                self.forward(api, id, request, headers, reply).await;
+            }
             Err(refusal) => drop(reply.send(*refusal)),
         }
     }
@@ -66,7 +69,9 @@ impl Exchange {
     async fn reserve(&mut self, api: Api, body: Bytes) -> Result<(Uuid, Metered, HeaderMap), Box<Response>> {
         let shape = self.shape;
         let error = |problem| Box::new(shape.response(&problem));
-        let request = Metered::read(api, &body, self.setup.default_max_output_tokens).map_err(error)?;
+        let default_max_output = self.setup.default_max_output_tokens;
+        let read = parsing::in_turn(body.len(), move || Metered::read(api, &body, default_max_output));
+        let request = read.await.flatten().map_err(error)?;
         let ask = Ask::Model(request.worst_case.clone());
         let decision = self.sender.ask(&self.gateway, ask, 0).await.map_err(error)?;
         let headers = decision_headers(&decision, self.gateway.admin.engine().now());

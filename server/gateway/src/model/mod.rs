@@ -26,7 +26,7 @@ use axum::response::Response;
 use axum::routing::any;
 use capstan_admin::GatewaySetup;
 use capstan_contract::{Problem, UpstreamKind};
-use capstan_rest::bytes_of;
+use capstan_rest::read_body;
 use tokio::sync::oneshot;
 
 use self::api::Route;
@@ -45,7 +45,7 @@ pub(crate) fn routes() -> Router<Gateway> {
 }
 
 async fn serve(State(gateway): State<Gateway>, request: Request) -> Response {
-    let (parts, body) = request.into_parts();
+    let (parts, mut body) = request.into_parts();
     let mut shape = Shape::expected_by(&parts);
     let admitted = async {
         let sender = Sender::of(&gateway, &parts).await?;
@@ -53,13 +53,17 @@ async fn serve(State(gateway): State<Gateway>, request: Request) -> Response {
         let (name, kind) = upstream_of(&setup, &parts)?;
         shape = Shape::of(kind);
         let route = Route::find(kind, &name, &parts)?;
-        let body = bytes_of(Request::new(body), MAX_BYTES).await?;
+        let (in_flight, mut room) = (sender.seat(&gateway)?, sender.room(&gateway));
+        let body = read_body(&mut body, MAX_BYTES, &mut room).await?;
 
         // In a task of its own, so that a client who hangs up cannot cut the accounting short.
         let (reply, replied) = oneshot::channel();
         let exchange =
             Exchange { gateway: gateway.clone(), sender, setup, name, shape, parts, route, degraded: None };
-        gateway.tasks.spawn(exchange.run(body, reply));
+        gateway.tasks.spawn(async move {
+            exchange.run(body, room, reply).await;
+            drop(in_flight);
+        });
         replied.await.map_err(|_| Problem::internal())
     };
     admitted.await.unwrap_or_else(|problem| shape.response(&problem))

@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use capstan_contract::Problem;
 use capstan_rules::input::MAX_COUNT;
-use capstan_rules::{FieldError, ModelName, ModelRequest};
+use capstan_rules::{FieldError, ModelName, ModelRequest, json};
 
 use super::api::Api;
 use super::estimate;
@@ -33,6 +33,7 @@ pub struct Metered {
 impl Metered {
     pub fn read(api: Api, body: &Bytes, default_max_output: i64) -> Result<Self, Problem> {
         let text = str::from_utf8(body).map_err(|_| invalid("", "The body is not UTF-8 text."))?;
+        json::check_foreign(body).map_err(|why| invalid("", &why))?;
         let request = Object::parse(text)
             .map_err(|error| invalid("", &format!("The body is not a JSON object: {error}.")))?;
         unambiguous(&request)?;

@@ -7,6 +7,7 @@ use axum::http::header::{CONTENT_ENCODING, CONTENT_TYPE, RETRY_AFTER};
 use axum::http::{HeaderMap, HeaderName, StatusCode};
 use axum::response::{AppendHeaders, IntoResponse, Response};
 use capstan_contract::Problem;
+use capstan_rules::json;
 use flate2::read::MultiGzDecoder;
 use prost::Message;
 use serde::Serialize;
@@ -52,7 +53,10 @@ impl Encoding {
         }
         match self {
             Self::Protobuf => Export::decode(body).map_err(|error| unreadable("OTLP protobuf", error)),
-            Self::Json => serde_json::from_slice(body).map_err(|error| unreadable("OTLP JSON", error)),
+            Self::Json => {
+                json::check_foreign(body).map_err(|why| Problem::new(400, "UNREADABLE", why))?;
+                serde_json::from_slice(body).map_err(|error| unreadable("OTLP JSON", error))
+            }
         }
     }
 

@@ -11,11 +11,10 @@ use axum::extract::{Request, State};
 use axum::http::HeaderMap;
 use axum::response::Response;
 use axum::routing::post;
-use capstan_admin::problem_of;
+use capstan_admin::{parsing, problem_of, too_many_new};
 use capstan_contract::Problem;
-use capstan_rest::bytes_of;
+use capstan_rest::read_body;
 use capstan_rules::{FieldError, Rejection, Subject};
-use tokio::sync::Semaphore;
 
 use self::attributes::Party;
 use self::batch::Batch;
@@ -26,8 +25,9 @@ use crate::sender::Sender;
 
 const SUBJECT_HEADER: &str = "X-Subject";
 
-/// A few compressed bytes can take a thread and much memory to read, so exports take turns.
-static READING: Semaphore = Semaphore::const_new(1);
+/// A few compressed bytes can take long to read, so each export counts for this much while it waits its turn.
+const LEAST_ROOM: usize = 256 << 10;
+const BYTES_PER_SPAN: usize = 512;
 
 pub(crate) fn routes() -> Router<Gateway> {
     Router::new().route("/v1/traces", post(export))
@@ -42,17 +42,19 @@ async fn export(State(gateway): State<Gateway>, request: Request) -> Response {
 }
 
 async fn record(gateway: &Gateway, encoding: Encoding, request: Request) -> Result<Accepted, Problem> {
-    let (parts, body) = request.into_parts();
+    let (parts, mut body) = request.into_parts();
     let sender = Sender::of(gateway, &parts).await?;
     let party = Party { subject: subject_in(&parts.headers)?, tenant: sender.tenant.clone() };
-    let body = bytes_of(Request::new(body), MAX_BYTES).await?;
+    let mut room = sender.room(gateway);
+    let body = read_body(&mut body, MAX_BYTES, &mut room).await?;
+    room.hold(LEAST_ROOM)?;
 
-    let turn = READING.acquire().await;
-    let reading = tokio::task::spawn_blocking(move || {
-        let _turn = turn;
+    // Its size says little until it has been inflated and decoded.
+    let reading = parsing::in_turn(MAX_BYTES, move || {
         encoding.read(&parts.headers, &body).map(|export| Batch::of(&export, &party))
     });
-    let mut batch = reading.await.map_err(|_| Problem::internal())??;
+    let mut batch = reading.await??;
+    room.hold(batch.spans.len() * BYTES_PER_SPAN)?;
 
     if batch.spans.is_empty() {
         sender.confirm(gateway).await?;
@@ -62,6 +64,7 @@ async fn record(gateway: &Gateway, encoding: Encoding, request: Request) -> Resu
         batch.reject(match rejection {
             Rejection::Invalid(error) => error.message,
             Rejection::TenantMismatch(why) => why,
+            Rejection::TooManyNew(kind) => return Err(too_many_new(kind)),
         });
     }
     Ok(Accepted { partial_success: batch.rejected })

@@ -6,6 +6,7 @@
     reason = "a test's helper fails by panicking"
 )]
 
+mod bounds;
 mod hook;
 mod mcp_calls;
 mod mcp_held;

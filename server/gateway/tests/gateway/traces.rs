@@ -288,3 +288,31 @@ async fn while_the_store_is_stuck_the_exporter_is_told_to_retry_and_its_retry_co
     tokio::time::timeout(std::time::Duration::from_secs(30), retries).await.unwrap();
     assert_eq!(world.used("daily").await, 10);
 }
+
+#[sqlx::test(migrator = "capstan_engine::MIGRATOR")]
+async fn an_export_with_too_many_new_names_is_told_to_come_again_and_then_counts_once(pool: PgPool) {
+    let world = with_budget(pool).await;
+    let of_its_own_model =
+        |id| span(id, 0, json!({ INPUT: 1, "gen_ai.request.model": format!("model-{id}") }));
+    let spans: Vec<_> = (1..=2010).map(of_its_own_model).collect();
+    let refusal = world.agent.post(TRACES, export(&spans)).await;
+    assert_eq!((refusal.status, refusal.header("retry-after")), (429, "1"));
+    for path in ["/v1/usage", "/v1/authorize"] {
+        let refusal = world.agent.post(path, json!({ "model": "new", "input_tokens": 1 })).await;
+        let detail = refusal.refused(429, "CREATION_RATE_LIMIT")["detail"].as_str().unwrap();
+        assert!(detail.contains("2,000 new tool and model names"), "{detail}");
+        assert_eq!(refusal.header("retry-after"), "1");
+    }
+
+    world.clock.advance(chrono::TimeDelta::seconds(1));
+    assert_eq!(send(&world.agent, &spans).await, json!({}));
+    assert_eq!(world.used("daily").await, 2010);
+}
+
+#[sqlx::test(migrator = "capstan_engine::MIGRATOR")]
+async fn one_key_may_export_five_thousand_new_spans_at_once(pool: PgPool) {
+    let world = with_budget(pool).await;
+    let with_response = |id| span(id, 0, json!({ INPUT: 1, "gen_ai.response.id": format!("response-{id}") }));
+    assert_eq!(send(&world.agent, &(1..=5000).map(with_response).collect::<Vec<_>>()).await, json!({}));
+    assert_eq!(world.used("daily").await, 5000);
+}

@@ -46,7 +46,7 @@ impl Tab {
         }
     }
 
-    async fn read_to_end(mut self) {
+    pub async fn read_to_end(mut self) {
         while self.next().await.is_some() {}
     }
 }
@@ -169,4 +169,20 @@ async fn a_tab_can_watch_only_some_agents_and_hear_of_every_decision(pool: PgPoo
     org.agent.call("stripe/refund").await.ok();
     assert!(tab.next_of("calls").await["revision"].as_i64() > before);
     org.admin.get("/api/live?agents=true&only=not%20an%20id").await.refused(422, "INVALID_INPUT");
+}
+
+#[sqlx::test(migrator = "capstan_engine::MIGRATOR")]
+async fn a_node_cannot_open_streams_without_end(pool: PgPool) {
+    let org = Org::start(pool).await;
+    let (admin, mut open) = (&org.app.admin, Vec::new());
+    for number in 0..32 {
+        let (email, operator) = (format!("viewer{number}@example.com"), capstan_admin::Actor::operator());
+        admin.invite(&operator, &json!({ "email": email, "role": "viewer" })).await.unwrap();
+        let token = admin.create_token(&admin.actor_for(&operator, &email).await.unwrap(), &json!({})).await;
+        let actor = admin.actor_by_token(&token.unwrap().token).await.unwrap().unwrap();
+        for _ in 0..32 {
+            open.push(admin.live(&actor, Default::default()).await.unwrap());
+        }
+    }
+    org.owner.get("/api/live").await.refused(503, "OVERLOADED");
 }

@@ -118,3 +118,16 @@ async fn another_sites_page_cannot_use_the_cookie(pool: PgPool) {
     browser.with("sec-fetch-site", "same-origin").act(pause).await.ok();
     browser.with("origin", PUBLIC_URL).act(pause).await.ok();
 }
+
+#[sqlx::test(migrator = "capstan_engine::MIGRATOR")]
+async fn a_flood_of_sign_ins_under_many_emails_is_shed_and_agents_are_still_served(pool: PgPool) {
+    let org = crate::app::Org::start(pool).await;
+    let guess = async |number| org.app.sign_in(&format!("nobody{number}@example.com"), PASSWORD).await.status;
+    let flood = futures::future::join_all((0..200).map(guess));
+    let (statuses, decision) = futures::future::join(flood, org.agent.call("search")).await;
+    decision.ok();
+    assert!(
+        statuses.contains(&503) && statuses.iter().all(|status| [401, 503].contains(status)),
+        "{statuses:?}"
+    );
+}

@@ -106,6 +106,7 @@ fn in_words(code: Refusal) -> &'static str {
         Refusal::TenantMismatch => "The agent may not act for that tenant",
         Refusal::CallMismatch => "Its id belongs to another call",
         Refusal::AgentRateLimit | Refusal::KeyRateLimit | Refusal::UserRateLimit => "A rate was reached",
+        Refusal::CreationRateLimit => "Its key brought in new conversations or tenants too fast",
         Refusal::BudgetExceeded => "A budget was used up",
         Refusal::ModelPriceUnknown => "The model has no price",
         Refusal::TenantRateLimit | Refusal::TenantQuotaExceeded => "The tenant’s quota was reached",
