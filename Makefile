@@ -1,5 +1,5 @@
 # Each target first installs what it needs and cannot find. See docs/contributing.md.
-.PHONY: help run dev test lint release sqlx bench bench-history bench-pages bench-replay
+.PHONY: help run dev test soak lint release sqlx fuzz soak-memory bench bench-history bench-pages bench-replay
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' Makefile
@@ -13,6 +13,9 @@ dev: ## The same, rebuilding whenever a file changes
 test: ## Run every check and every test
 	@scripts/test
 
+soak: ## Run three nodes through crashes and cuts, once for each of SEEDS (1-100), JOBS at a time
+	@scripts/soak $(or $(SEEDS),1-100) $(JOBS)
+
 lint: ## Check formatting and lints only
 	@scripts/lint
 
@@ -21,6 +24,12 @@ release: ## Build an optimised server and its site into target/dist
 
 sqlx: ## Regenerate .sqlx after changing a query or a migration
 	@scripts/sqlx write
+
+fuzz: ## Fuzz the parsers, for FUZZ_SECONDS each (30). TARGETS names some of them
+	@scripts/fuzz $(or $(FUZZ_SECONDS),30) $(TARGETS)
+
+soak-memory: ## Send bad input and ever-new conversations under a 512 MB cap, for SOAK_SECONDS (1200)
+	@scripts/soak-memory $(SOAK_SECONDS)
 
 bench: ## Measure decisions a second on a release build
 	@scripts/bench/run
