@@ -106,6 +106,7 @@ const ROWS: Record<string, [Statuses, (subjects: Subjects) => object]> = {
   reactivate_person: [EDITORS, () => ({ email })],
   read_settings: [SIGNED_IN, () => ({})],
   save_settings: [EDITORS, () => ({ body: { approval_ttl_seconds: 60 } })],
+  save_retention: [EDITORS, () => ({ body: { call_days: 365 }, is_sure: false })],
   read_sso: [EDITORS, () => ({})],
   save_sso: [EDITORS, ({ issuer }) => ({ body: { issuer, ...CLIENT } })],
   remove_sso: [EDITORS, () => ({})],

@@ -132,11 +132,12 @@ impl Admin {
             .fetch_all(self.pool())
             .await?;
         let names: HashMap<_, _> = names.into_iter().map(|agent| (agent.id, agent.name)).collect();
-        let present = |capstan_engine::HeldCall { approval, arguments }| HeldCall {
+        let present = |capstan_engine::HeldCall { approval, arguments, arguments_deleted }| HeldCall {
             agent_name: names.get(approval.agent.as_str()).cloned().unwrap_or_default(),
             can_decide: approval.status == ApprovalStatus::Pending && decider.may_decide(&approval),
             approval,
             arguments,
+            arguments_deleted,
         };
         Ok(calls.into_iter().map(present).collect())
     }

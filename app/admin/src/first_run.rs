@@ -14,10 +14,13 @@ impl Admin {
                       EXISTS (SELECT FROM runtime_keys) AS "has_key!",
                       EXISTS (SELECT FROM runtime_keys WHERE last_used_at IS NOT NULL)
                           OR EXISTS (SELECT FROM calls) AS "has_call!",
-                      EXISTS (SELECT FROM audit
+                      -- The entry may have been deleted since.
+                      EXISTS (SELECT FROM agents, retention WHERE created_at < $1::timestamptz - audit_days * interval '1 day')
+                          OR EXISTS (SELECT FROM audit
                               WHERE action IN ('org.limits_saved', 'agent.limits_saved', 'org.quotas_saved')
                                 AND before - 'timezone' - 'dollars_per_1k_tokens'
-                                    <> after - 'timezone' - 'dollars_per_1k_tokens') AS "has_limit!""#
+                                    <> after - 'timezone' - 'dollars_per_1k_tokens') AS "has_limit!""#,
+            self.now(),
         );
         let progress = progress.fetch_one(self.pool()).await?;
         Ok(Some(progress).filter(|steps| !(steps.has_key && steps.has_call && steps.has_limit)))

@@ -11,6 +11,9 @@ pub struct HeldCall {
     pub agent_name: String,
     /// An approval covers exactly these.
     pub arguments: Value,
+    /// They were kept for as long as retention allows, and `arguments` is null.
+    #[serde(default)]
+    pub arguments_deleted: bool,
     /// Whether the reader may approve or deny it now.
     pub can_decide: bool,
 }

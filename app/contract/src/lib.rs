@@ -21,6 +21,7 @@ mod problem;
 mod quota_status;
 mod replay;
 mod report;
+mod retention;
 mod search;
 mod settings;
 mod sso;
@@ -30,5 +31,6 @@ mod upstream;
 pub use self::{
     agent::*, approval::*, audit::*, authorize::*, budget::*, exception::*, first_run::*, gate::*,
     holdings::*, key::*, limits::*, live::*, notice::*, page::*, person::*, plan::*, price::*, problem::*,
-    quota_status::*, replay::*, report::*, search::*, settings::*, sso::*, tenant::*, upstream::*,
+    quota_status::*, replay::*, report::*, retention::*, search::*, settings::*, sso::*, tenant::*,
+    upstream::*,
 };

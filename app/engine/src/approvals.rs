@@ -16,6 +16,8 @@ const EARLIER_CALLS: i64 = 8;
 pub struct HeldCall {
     pub approval: Approval,
     pub arguments: Value,
+    /// Retention has deleted them, and `arguments` is null.
+    pub arguments_deleted: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -60,7 +62,7 @@ impl Engine {
         let rows = if filter.statuses == Statuses::Only(ApprovalStatus::Pending) {
             let pending = sqlx::query_as!(
                 Row,
-                "SELECT state, CASE WHEN octet_length(arguments) <= 16384 THEN arguments END AS arguments FROM approvals
+                "SELECT state, CASE WHEN octet_length(arguments) > 16384 THEN 'null' ELSE arguments END AS arguments FROM approvals
                  WHERE status = 'pending' AND expires_at > $1 AND ($2 OR agent_id = ANY($3) OR $4 = ANY(approvers))
                    AND ($5::text IS NULL OR agent_id = $5) AND ($6::uuid IS NULL OR id > $6)
                  ORDER BY id LIMIT $7",
@@ -70,7 +72,7 @@ impl Engine {
         } else {
             let history = sqlx::query_as!(
                 Row,
-                "SELECT state, CASE WHEN octet_length(arguments) <= 16384 THEN arguments END AS arguments FROM approvals
+                "SELECT state, CASE WHEN octet_length(arguments) > 16384 THEN 'null' ELSE arguments END AS arguments FROM approvals
                  WHERE ($2 OR agent_id = ANY($3) OR $4 = ANY(approvers))
                    AND ($5::text IS NULL OR agent_id = $5) AND id < coalesce($6, 'ffffffff-ffff-ffff-ffff-ffffffffffff'::uuid)
                    AND CASE WHEN status = 'pending' AND expires_at <= $1 THEN 'expired'
@@ -152,6 +154,11 @@ impl Row {
         // An embedding program can hold arguments that do not parse back. They must not hide the rest.
         let arguments =
             self.arguments.map(|text| json::parse(text.as_bytes()).unwrap_or(Value::String(text)));
-        Ok(HeldCall { approval: approval.as_of(now), arguments: arguments.unwrap_or_default() })
+        let arguments_deleted = arguments.is_none();
+        Ok(HeldCall {
+            approval: approval.as_of(now),
+            arguments: arguments.unwrap_or_default(),
+            arguments_deleted,
+        })
     }
 }

@@ -44,7 +44,7 @@ pub(crate) fn open(ledger: &mut Ledger, call: &Call, state: &str, rounds_so_far:
     let mut open = still_open(ledger, &key);
     open.push(Open { round: rounds_so_far + 1, until });
     open.drain(..open.len().saturating_sub(MAX_OPEN));
-    ledger.put(key, Continuations(open), until);
+    ledger.put_briefly(key, Continuations(open), until);
 }
 
 /// Which round the call is, if it continues one that stopped.
@@ -57,5 +57,5 @@ pub(crate) fn spend(ledger: &mut Ledger, call: &Call) {
     let Some(state) = &call.asked.continues else { return };
     let key = key(call, state);
     let rest = still_open(ledger, &key).into_iter().skip(1).collect();
-    ledger.put(key, Continuations(rest), ledger.now + LIFETIME);
+    ledger.put_briefly(key, Continuations(rest), ledger.now + LIFETIME);
 }

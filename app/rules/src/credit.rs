@@ -72,5 +72,5 @@ pub(crate) fn pass(ledger: &mut Ledger, call: &Call, spent: Option<Credit>, appr
         });
     }
     credits.drain(..credits.len().saturating_sub(MAX_CREDITS));
-    ledger.put(key, Credits(credits), now + LIFETIME);
+    ledger.put_briefly(key, Credits(credits), now + LIFETIME);
 }

@@ -59,5 +59,5 @@ pub(crate) fn note(ledger: &mut Ledger, call: &Call, earlier: Option<Repeat>) {
         },
     };
     let until = repeat.until;
-    ledger.put(key, repeat, until);
+    ledger.put_briefly(key, repeat, until);
 }

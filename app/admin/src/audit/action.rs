@@ -40,6 +40,7 @@ actions! {
     OrgLimitsSaved = "org.limits_saved",
     OrgQuotasRestored = "org.quotas_restored",
     OrgQuotasSaved = "org.quotas_saved",
+    OrgRetentionSaved = "org.retention_saved",
     OrgSettingsSaved = "org.settings_saved",
     OrgSsoRemoved = "org.sso_removed",
     OrgSsoSaved = "org.sso_saved",

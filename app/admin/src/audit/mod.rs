@@ -7,6 +7,7 @@ mod export;
 mod list;
 mod planned;
 mod restore;
+mod retention;
 mod setting;
 mod settings_of;
 mod sso;

@@ -62,6 +62,12 @@ impl Admin {
         self.page_of_calls(&self.call_filter(actor, query).await?, query.cursor.as_deref(), query.limit).await
     }
 
+    /// Says that records are gone, if the query reaches back to them.
+    pub async fn deleted_from_log(&self, query: &CallQuery) -> Result<Option<String>> {
+        let from = range::moment("from", &query.from, self.engine().known_policy().zone)?;
+        self.deleted_calls_note(from.unwrap_or_default()).await
+    }
+
     pub async fn calls_csv(&self, actor: &Actor, query: &CallQuery) -> Result<Export> {
         let (admin, filter) = (self.clone(), self.call_filter(actor, query).await?);
         let fetch = move |cursor: Option<String>| {

@@ -1,6 +1,7 @@
 //! The range of a report, as people give it.
 
 use capstan_contract::UsageQuery;
+use capstan_engine::Kept;
 use capstan_rules::window::{self, Period, Span};
 use capstan_rules::{FieldError, Time};
 use chrono::{DateTime, Datelike, Days, NaiveDate};
@@ -62,4 +63,24 @@ pub(super) fn span(query: &UsageQuery, zone: Tz, now: Time) -> Result<Span> {
         return Err(FieldError::new("to", "INVALID", "The range ends before it begins.").into());
     }
     Ok(span)
+}
+
+/// Where call records are gone there are only whole days, and before the first of those there is nothing.
+pub(super) fn within_what_is_kept(Span { mut start, mut end }: Span, kept: &Kept, zone: Tz) -> Result<Span> {
+    let is_coarse = |at: Time| kept.calls_from.is_some_and(|from| at < from);
+    if is_coarse(start) {
+        start = Period::Day.around(start, zone).start;
+        let last = Period::Day.around(end, zone);
+        if is_coarse(last.start) && last.start < end {
+            end = last.end;
+        }
+    }
+    if let Some(day) = kept.rollups_from {
+        start = start.max(window::first_moment(day, zone));
+        if start >= end {
+            let message = format!("The totals of days before {day} have been deleted.");
+            return Err(FieldError::new("to", "NOT_KEPT", message).into());
+        }
+    }
+    Ok(Span { start, end })
 }

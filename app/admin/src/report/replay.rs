@@ -50,6 +50,8 @@ impl Admin {
         let is_included =
             |id: &&AgentId| agents.as_ref().is_none_or(|all| all.iter().any(|it| it == id.as_str()));
         let excepted = replay.excepted().filter(is_included).count() as i64;
+        let reads_from = if draft.is_per_conversation() { replay.leads().1 } else { replay.span.start };
+        let deleted = self.deleted_calls_note(reads_from).await?;
         Ok(Replayed {
             summary: match draft.size {
                 Some(_) => verdict(draft, (ran, stopped), summary.conversations()),
@@ -57,6 +59,7 @@ impl Admin {
             },
             notes: notes(draft, summary.uncounted, refused)
                 .chain(assumptions(excepted, replay.unpriced))
+                .chain(deleted.map(|note| format!("{note} A count that began earlier starts from then.")))
                 .chain(only_theirs)
                 .collect(),
             ran,

@@ -14,9 +14,10 @@ impl Admin {
     pub async fn usage_series(&self, actor: &Actor, query: &UsageQuery) -> Result<UsageSeries> {
         let selection = self.selection(actor, query).await?;
         let Selection { span, zone, .. } = selection;
-        // Tenants are not rolled up below a day. Two days may have 49 hours.
+        // Quarter hours go with the call records, and tenants have none. Two days may have 49 hours.
+        let has_hours = selection.tenant.is_none() && self.kept().await?.calls_from <= Some(span.start);
         let step = match (span.end - span.start).num_hours() {
-            ..=49 if selection.tenant.is_none() => Period::Hour,
+            ..=49 if has_hours => Period::Hour,
             hours if hours <= 367 * 24 => Period::Day,
             _ => Period::Month,
         };

@@ -77,7 +77,9 @@ impl Admin {
     pub(super) async fn selection(&self, actor: &Actor, query: &UsageQuery) -> Result<Selection> {
         let (agents, tenant) = (agents_of(actor, &query.agent)?, filter("tenant", &query.tenant)?);
         let zone = self.engine().report_zone().await.map_err(engine_failed)?;
-        Ok(Selection { span: range::span(query, zone, self.now())?, zone, agents, tenant })
+        let span =
+            range::within_what_is_kept(range::span(query, zone, self.now())?, &self.kept().await?, zone)?;
+        Ok(Selection { span, zone, agents, tenant })
     }
 
     async fn present_usage(&self, rows: Vec<UsageGroup>, zone: Tz) -> Result<Vec<UsageRow>> {

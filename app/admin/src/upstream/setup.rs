@@ -57,7 +57,7 @@ impl Admin {
     }
 
     /// Learns of other nodes' changes now, without waiting for a decision or the engine's tick.
-    pub async fn refresh_gateway_setup(&self) -> Result<()> {
+    pub(super) async fn refresh_gateway_setup(&self) -> Result<()> {
         self.engine().policy().await.map_err(crate::problem_of)?;
         self.gateway_setup().await.map(drop)
     }

@@ -44,7 +44,8 @@ pub async fn overview(admin: &Admin, actor: &Actor) -> Result<Overview> {
         admin.usage_series(actor, &last_month),
         admin.usage(actor, &by_agent),
     )?;
-    Ok(Overview { first_run, waiting, near_full, hours, days, busiest: busiest.items })
+    let retention_warning = admin.retention_warning(actor).await?;
+    Ok(Overview { first_run, retention_warning, waiting, near_full, hours, days, busiest: busiest.items })
 }
 
 pub async fn usage(admin: &Admin, actor: &Actor, id: Option<String>, query: UsageQuery) -> Result<Usage> {
@@ -101,7 +102,10 @@ pub async fn activity(
 ) -> Result<Activity> {
     let agent = agent_of(admin, actor, id.as_deref()).await?;
     let scoped = CallQuery { agent: id.or(query.agent.clone()), ..query.clone() };
-    Ok(Activity { agent, calls: beside_filters(admin.calls(actor, &scoped).await)?, query })
+    let calls = beside_filters(admin.calls(actor, &scoped).await)?;
+    let is_last = calls.as_ref().is_ok_and(|page| page.next.is_none());
+    let deleted = if is_last { admin.deleted_from_log(&query).await? } else { None };
+    Ok(Activity { agent, calls, deleted, query })
 }
 
 async fn agent_of(admin: &Admin, actor: &Actor, id: Option<&str>) -> Result<Option<Agent>> {

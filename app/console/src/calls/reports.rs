@@ -12,6 +12,7 @@ use super::{acting::signed_in, reporting};
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Overview {
     pub first_run: Option<FirstRun>,
+    pub retention_warning: Option<String>,
     pub waiting: Vec<HeldCall>,
     pub near_full: Vec<Holder>,
     pub hours: UsageSeries,
@@ -33,6 +34,8 @@ pub struct Activity {
     pub agent: Option<Agent>,
     pub query: CallQuery,
     pub calls: Result<Page<Call>, String>,
+    /// On the last page, if the range reaches back to records that are gone.
+    pub deleted: Option<String>,
 }
 
 /// A budget, with the usage in its current window.

@@ -43,6 +43,12 @@ fn page(data: Data<Overview>) -> AnyView {
     let refused = Callback::new(|between| activity_between(None, between, &[("decision", "refused")]));
     let all = Callback::new(|between| activity_between(None, between, &[]));
 
+    let warning = data.part(|page| page.retention_warning.clone());
+    let retention = move || {
+        let warning = warning.get()?;
+        let link = view! { <TextLink href="/settings/organization">"Choose what to keep"</TextLink> };
+        Some(view! { <Notice tone=Tone::Warning>{warning}" "{link}</Notice> }.into_any())
+    };
     let near_full = data.part(|page| page.near_full.clone());
     let (busiest, waiting) = (data.part(|page| page.busiest.clone()), data.part(|page| page.waiting.clone()));
     let is_idle = data.part(|page| page.busiest.is_empty());
@@ -65,6 +71,7 @@ fn page(data: Data<Overview>) -> AnyView {
     };
     view! {
         <Page title="Overview">
+            {retention}
             <Checklist progress=data.part(|page| page.first_run.clone()) />
             <Tiles>
                 {tile("Requests, last 24 hours", |page| {

@@ -1,6 +1,7 @@
 //! Reports, on rollups that are kept off the path of decisions.
 
 mod call_log;
+mod rezone;
 mod rollup;
 mod selection;
 mod usage;
@@ -22,6 +23,10 @@ const MEASURES: [&str; 10] = [
     "estimated_tokens",
     "estimated_cost",
 ];
+
+/// The rows of `traffic_sums` whose periods are made of days. Spelt out, so that its primary key finds them.
+pub(crate) const SUMS_BY_DATE: &str = "grain IN ('day', 'week', 'month')
+    AND dimension IN ('total', 'agent', 'key', 'person', 'tenant', 'model', 'tool')";
 
 /// Each measure put through `pattern`, where `#` stands for its name.
 fn each_measure(pattern: &str) -> String {

@@ -1,4 +1,4 @@
-//! Moves the journal into the rollups, and makes them again when the time zone changes.
+//! Moves the journal into the rollups, and has them follow the time zone.
 
 use std::time::{Duration, Instant};
 
@@ -9,7 +9,7 @@ use sqlx::{AssertSqlSafe, Executor, PgConnection};
 use tokio::sync::Mutex;
 use tokio::time::timeout;
 
-use super::each_measure;
+use super::{each_measure, rezone};
 use crate::{Engine, Result};
 
 /// Past this a report goes ahead on the rollups as they are.
@@ -22,6 +22,7 @@ const BEGIN: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ; SET LOCAL lock_timeo
     SET LOCAL work_mem = '64MB'; SET LOCAL jit = off";
 const LOCK_NOT_AVAILABLE: &str = "55P03";
 const VACUUM_EVERY: Duration = Duration::from_secs(10);
+pub(super) const ALL_TIME: Span = Span { start: Time::UNIX_EPOCH, end: Time::MAX_UTC };
 
 pub(crate) struct Rollups {
     /// When the last rollup on this node began.
@@ -88,15 +89,16 @@ impl Engine {
 }
 
 struct State {
+    /// Of the rollups. Empty until they are first made.
     zone: String,
-    zone_changed: bool,
+    wanted: String,
     has_work: bool,
 }
 
 async fn state(db: &mut PgConnection) -> Result<State> {
     let state = sqlx::query_as!(
         State,
-        r#"SELECT zone AS "zone!", zone <> timezone AS "zone_changed!",
+        r#"SELECT timezone AS zone, zone AS "wanted!",
                   zone <> timezone OR EXISTS (SELECT FROM traffic_journal) OR EXISTS (SELECT FROM repricings) AS "has_work!"
            FROM report_state, (SELECT coalesce(limits->>'timezone', 'UTC') AS zone FROM organization) wanted"#
     );
@@ -104,24 +106,39 @@ async fn state(db: &mut PgConnection) -> Result<State> {
 }
 
 async fn roll_up(db: &mut PgConnection) -> Result<()> {
-    let State { zone, zone_changed, .. } = state(db).await?;
+    let State { zone, wanted, .. } = state(db).await?;
     for version in
         sqlx::query_scalar!("SELECT version FROM repricings ORDER BY version").fetch_all(&mut *db).await?
     {
         sqlx::query_file!("src/reports/reprice.sql", version).execute(&mut *db).await?;
     }
-    let (table, source) = if zone_changed {
-        db.execute("DELETE FROM traffic_journal; DELETE FROM traffic_sums; DELETE FROM traffic_days").await?;
-        sqlx::query!("UPDATE report_state SET timezone = $1", zone).execute(&mut *db).await?;
-        ("traffic", "SELECT * FROM traffic WHERE at >= $1 AND at < $2")
+    let parsed = |name: &str| name.parse().unwrap_or(Tz::UTC);
+    if zone.is_empty() {
+        rezone::build(db, parsed(&wanted)).await?;
     } else {
-        ("traffic_journal", "DELETE FROM traffic_journal WHERE at >= $1 AND at < $2 RETURNING *")
-    };
+        let source = "DELETE FROM traffic_journal WHERE at >= $1 AND at < $2 RETURNING *";
+        add_days(db, "traffic_journal", source, ALL_TIME, parsed(&zone)).await?;
+        if zone == wanted {
+            return Ok(());
+        }
+        rezone::rezone(db, parsed(&zone), parsed(&wanted)).await?;
+    }
+    sqlx::query!("UPDATE report_state SET timezone = $1", wanted).execute(db).await?;
+    Ok(())
+}
 
-    let (zone, mut from) = (zone.parse().unwrap_or(Tz::UTC), Time::UNIX_EPOCH);
-    let next = format!("SELECT min(at) FROM {table} WHERE at >= $1");
-    while let Some(at) =
-        sqlx::query_scalar(AssertSqlSafe(next.as_str())).bind(from).fetch_one(&mut *db).await?
+/// Adds `source` for each day of `span` on which `table` has rows.
+pub(super) async fn add_days(
+    db: &mut PgConnection,
+    table: &str,
+    source: &str,
+    span: Span,
+    zone: Tz,
+) -> Result<()> {
+    let (next, mut from) = (format!("SELECT min(at) FROM {table} WHERE at >= $1"), span.start);
+    while from < span.end
+        && let Some(at) =
+            sqlx::query_scalar(AssertSqlSafe(next.as_str())).bind(from).fetch_one(&mut *db).await?
     {
         let Span { start, end } = Period::Day.around(at, zone);
         let add = sqlx::query(AssertSqlSafe(add_day(source)));

@@ -2,7 +2,10 @@
 
 use capstan_engine::PolicyChange;
 use capstan_rules::memory::Memory;
-use capstan_rules::{Account, Answer, Per, Request, TenantId, UsageReport, Verdict, decide, tenant};
+use capstan_rules::retention::COUNTS_NEED;
+use capstan_rules::{
+    Account, Answer, Per, Request, TenantId, Unanswerable, UsageReport, Verdict, decide, tenant,
+};
 use futures::future::join_all;
 use proptest::prelude::*;
 use proptest::strategy::ValueTree;
@@ -13,7 +16,7 @@ use sqlx::PgPool;
 use crate::cluster::*;
 
 #[derive(Clone, Debug)]
-enum Step {
+pub enum Step {
     /// Sent together to one node, so that they share a batch.
     Ask(Vec<Value>),
     Answer {
@@ -28,11 +31,15 @@ enum Step {
     SaveAgent(Value),
     Wait(i64),
     SwitchNode,
+    /// Reports on the reservation that is this many before the latest, whether or not that was done before.
+    ReportLate(usize),
+    SaveQuotas(Value),
+    DeleteExpired,
 }
 
 const MODES: &[&str] = &["enforce", "enforce", "enforce", "observe"];
 
-fn pick<T: Clone + std::fmt::Debug>(choices: &'static [T]) -> impl Strategy<Value = T> {
+pub fn pick<T: Clone + std::fmt::Debug>(choices: &'static [T]) -> impl Strategy<Value = T> {
     prop::sample::select(choices)
 }
 
@@ -52,7 +59,7 @@ fn any_limits() -> impl Strategy<Value = Value> {
     })
 }
 
-fn any_step() -> impl Strategy<Value = Step> {
+pub fn any_step() -> impl Strategy<Value = Step> {
     let sometimes = |value| prop::option::weighted(0.15, Just(value));
     let call =
         ("s/a|s/b|a|s_a", prop::option::of("x|y"), "run|run|proposed|hook", sometimes("c"), sometimes("why"));
@@ -89,11 +96,16 @@ fn any_step() -> impl Strategy<Value = Step> {
 
 #[sqlx::test(migrator = "capstan_engine::MIGRATOR")]
 async fn postgres_decides_and_counts_as_memory_does(pool: PgPool) {
+    let outcomes = walk(&Cluster::start(pool, json!({})).await, any_step()).await;
+    assert!(outcomes >= 11, "the walk should reach most outcomes, not {outcomes}");
+}
+
+/// Gives how many kinds of reply it met.
+pub async fn walk(cluster: &Cluster, step: impl Strategy<Value = Step>) -> usize {
     let steps =
-        prop::collection::vec(any_step(), 1200).new_tree(&mut TestRunner::deterministic()).unwrap().current();
-    let cluster = Cluster::start(pool, json!({})).await;
+        prop::collection::vec(step, 1200).new_tree(&mut TestRunner::deterministic()).unwrap().current();
     let (mut memory, mut node, mut held) = (Memory::default(), 0, Vec::new());
-    let (mut reserved, mut observed) = (Vec::new(), 0);
+    let (mut reserved, mut all_reserved, mut observed) = (Vec::new(), Vec::new(), 0);
     let mut outcomes = std::collections::BTreeSet::new();
 
     for (number, step) in steps.into_iter().enumerate() {
@@ -104,6 +116,13 @@ async fn postgres_decides_and_counts_as_memory_does(pool: PgPool) {
             let expected = memory.run(now, |ledger| tenant::meters(&policy, &TenantId::fallback(), ledger));
             assert_eq!(cluster.nodes[node].tenant_meters(&[TenantId::fallback()]).await.unwrap(), [expected]);
         }
+        let step = match step {
+            Step::ReportLate(back) => {
+                reserved.extend(all_reserved.iter().rev().nth(back));
+                Step::Report(json!({ "model": "m", "output_tokens": 3 }), true)
+            }
+            step => step,
+        };
         match step {
             Step::Ask(calls) => {
                 let replies = join_all(calls.iter().map(|call| cluster.ask(node, call.clone()))).await;
@@ -124,7 +143,13 @@ async fn postgres_decides_and_counts_as_memory_does(pool: PgPool) {
                 let Some(id) = held.pop() else { continue };
                 let answer = Answer { by: admin(), approve, note: None };
                 let expected = memory.run(now, |ledger| decide::answer(&policy, id, &answer, ledger));
-                assert_eq!(cluster.answer(node, id, approve).await, expected, "step {number}");
+                match (cluster.answer(node, id, approve).await, expected) {
+                    // Retention has deleted it, long after it ended. It is refused either way.
+                    (Err(Unanswerable::Unknown), Err(Unanswerable::Settled(ended))) => {
+                        assert!(ended.expires_at < now - COUNTS_NEED, "step {number}")
+                    }
+                    (answered, expected) => assert_eq!(answered, expected, "step {number}"),
+                }
             }
             Step::Model(body) => {
                 let (request, reply) = (Request::read(&body).unwrap(), cluster.ask(node, body).await);
@@ -134,6 +159,7 @@ async fn postgres_decides_and_counts_as_memory_does(pool: PgPool) {
                 assert_eq!(reply, expected, "step {number}");
                 outcomes.insert((reply.code, false, false));
                 reserved.push(reply.id);
+                all_reserved.push(reply.id);
             }
             Step::Report(mut body, settles) => {
                 body["id"] = json!(reserved.pop_if(|_| settles));
@@ -164,8 +190,11 @@ async fn postgres_decides_and_counts_as_memory_does(pool: PgPool) {
                 cluster.nodes[node].tick().await.unwrap();
             }
             Step::SwitchNode => node = 1 - node,
+            Step::ReportLate(_) => {}
+            Step::SaveQuotas(quotas) => cluster.save_quotas(quotas).await,
+            Step::DeleteExpired => cluster.delete_expired().await,
         }
     }
     assert!(observed > 0, "the walk should pass an observing cap");
-    assert!(outcomes.len() >= 11, "the walk should reach most outcomes: {outcomes:?}");
+    outcomes.len()
 }

@@ -145,6 +145,12 @@ impl Cluster {
         answered
     }
 
+    /// On both nodes at once.
+    pub async fn delete_expired(&self) {
+        self.nodes[0].roll_up().await.unwrap();
+        tokio::try_join!(self.nodes[0].delete_expired(), self.nodes[1].delete_expired()).unwrap();
+    }
+
     pub async fn meters(&self) -> Vec<Meter> {
         self.nodes[1].meters(&[support()]).await.unwrap().remove(0)
     }

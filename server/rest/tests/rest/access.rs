@@ -43,6 +43,9 @@ const ROUTES: &[(&str, [u16; 4])] = &[
     ("PUT /api/org/limits", NEITHER),
     ("GET /api/org/settings", ANY_PERSON),
     ("PUT /api/org/settings", NEITHER),
+    ("GET /api/org/retention", ANY_PERSON),
+    ("PUT /api/org/retention", NEITHER),
+    ("POST /api/org/retention/preview", NEITHER),
     ("GET /api/org/sso", NEITHER),
     ("PUT /api/org/sso", NEITHER),
     ("DELETE /api/org/sso", NEITHER),
@@ -137,7 +140,10 @@ fn body_for(path: &str) -> Value {
 }
 
 fn documented_routes(document: &Value) -> BTreeSet<String> {
-    let paths = document["paths"].as_object().unwrap().iter();
+    // The gateway's routes are served, and tested, by its own crate.
+    let is_gateway =
+        |methods: &Value| methods.as_object().unwrap().values().any(|it| it["tags"][0] == "gateway");
+    let paths = document["paths"].as_object().unwrap().iter().filter(|(_, methods)| !is_gateway(methods));
     let routes = paths.flat_map(|(path, methods)| {
         methods.as_object().unwrap().keys().map(move |method| format!("{} {path}", method.to_uppercase()))
     });

@@ -47,6 +47,7 @@ async fn every_documented_field_is_one_that_the_server_reads(pool: PgPool) {
         (&org.admin, Method::PUT, "/api/agents/support/limits", "AgentLimits"),
         (&org.admin, Method::PUT, "/api/org/limits", "OrgLimits"),
         (&org.admin, Method::PUT, "/api/org/settings", "OrgSettings"),
+        (&org.admin, Method::PUT, "/api/org/retention", "RetentionChange"),
         (&org.admin, Method::PUT, "/api/org/sso", "SsoChange"),
         (&org.admin, Method::PUT, "/api/upstreams/main", "UpstreamChange"),
     ] {

@@ -33,6 +33,8 @@ mod receiver;
 mod replay;
 mod reports;
 mod restore;
+mod revocation;
+mod retention;
 mod search;
 mod sign_in;
 mod sso_flow;

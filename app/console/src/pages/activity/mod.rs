@@ -123,6 +123,7 @@ fn page(data: Data<Activity>, filters: Filters) -> AnyView {
             &[("agent", &own.or(filters.get("agent")).unwrap_or_default()), ("format", "csv")],
         )
     });
+    let deleted = data.part(|page| page.deleted.clone());
     let entry = move |call| view! { <Entry call open filters is_agents /> }.into_any();
     view! {
         <ReportPage title="Activity" about="Every call that was decided, and why." agent reload=data.reload>
@@ -139,6 +140,7 @@ fn page(data: Data<Activity>, filters: Filters) -> AnyView {
                     {move || (is_empty.get() && calls.read().is_empty()).then_some(nothing)}
                 </Card>
             </Awaiting>
+            {move || deleted.get().map(|note| view! { <Hint>{note}</Hint> }.into_any())}
             <Pager filters next=Memo::new(move |_| shown.read().next.clone()) />
         </ReportPage>
     }

@@ -13,6 +13,8 @@ use crate::clock::Clock;
 use crate::limits::LimitMeter;
 use crate::ui::*;
 
+const DELETED: &str = "Its arguments have been deleted, as the retention in Settings asks.";
+
 #[component]
 pub fn Detail(
     detail: Memo<HeldCallDetail>,
@@ -21,7 +23,7 @@ pub fn Detail(
     reload: Trigger,
 ) -> impl IntoView {
     let clock = Clock::get();
-    let HeldCallDetail { call: HeldCall { approval, agent_name, arguments, .. }, earlier } =
+    let HeldCallDetail { call: HeldCall { approval, agent_name, arguments, arguments_deleted, .. }, earlier } =
         detail.get_untracked();
     let call = Memo::new(move |_| detail.read().call.clone());
     let reasons = Memo::new(move |_| call.read().approval.reasons.clone());
@@ -56,8 +58,8 @@ pub fn Detail(
             <CardBody>
                 {(!facts.is_empty()).then(|| view! { <Facts facts /> })}
                 <div class="flex flex-col gap-1.5">
-                    <Hint>"Arguments. An approval covers exactly these, once."</Hint>
-                    <Arguments arguments />
+                    <Hint>{if arguments_deleted { DELETED } else { "Arguments. An approval covers exactly these, once." }}</Hint>
+                    {(!arguments_deleted).then(|| view! { <Arguments arguments /> })}
                 </div>
                 {(!earlier.is_empty()).then(|| view! { <Earlier calls=earlier /> })}
             </CardBody>

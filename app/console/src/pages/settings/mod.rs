@@ -5,6 +5,7 @@ mod notifications;
 mod organization;
 mod people;
 mod prices;
+mod retention;
 mod setting;
 mod sso;
 mod tokens;

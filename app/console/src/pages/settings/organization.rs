@@ -1,6 +1,6 @@
 //! Settings that hold for everyone.
 
-use capstan_contract::{OrgLimitsView, OrgSettings};
+use capstan_contract::OrgSettings;
 use capstan_rules::typed::parse_count;
 use capstan_rules::words::{grouped, span};
 use leptos::prelude::*;
@@ -9,7 +9,7 @@ use serde_json::json;
 use super::SettingsPage;
 use super::setting::{Saving, Setting};
 use crate::calls::limits::save_org_limits;
-use crate::calls::organization::{read_settings, save_settings};
+use crate::calls::organization::{Settings, read_settings, save_settings};
 use crate::load::{Data, load};
 use crate::ui::*;
 
@@ -24,11 +24,11 @@ pub fn organization() -> AnyView {
     load(read_settings, page)
 }
 
-fn page(data: Data<(OrgSettings, OrgLimitsView)>) -> AnyView {
-    let zone = data.part(|(_, view)| view.limits.timezone.clone());
+fn page(data: Data<Settings>) -> AnyView {
+    let zone = data.part(|(_, view, _)| view.limits.timezone.clone());
     let save_zone = Callback::new(move |(task, zone, done): Saving| {
         task.run(
-            save_org_limits(json!({ "timezone": zone }), data.peek(|(_, view)| view.version)),
+            save_org_limits(json!({ "timezone": zone }), data.peek(|(_, view, _)| view.version)),
             move |view| {
                 data.update(|page| page.1 = view);
                 done.run(());
@@ -37,18 +37,18 @@ fn page(data: Data<(OrgSettings, OrgLimitsView)>) -> AnyView {
     });
     let time = move |title, label, hint, field, read: Read, usual: &'static [u32]| {
         let control = Callback::new(move |value| {
-            let mut lengths = [usual, &[data.peek(|(settings, _)| read(settings))]].concat();
+            let mut lengths = [usual, &[data.peek(|(settings, ..)| read(settings))]].concat();
             lengths.sort_unstable();
             lengths.dedup();
             let options: Choices =
                 lengths.iter().map(u32::to_string).map(|text| (text.clone(), length(&text))).collect();
             view! { <Select value options /> }.into_any()
         });
-        let saved = data.part(move |(settings, _)| read(settings).to_string());
+        let saved = data.part(move |(settings, ..)| read(settings).to_string());
         view! { <Setting title label hint field saved words=length control on_save=saving(data, field) /> }
             .into_any()
     };
-    let output = data.part(|(settings, _)| grouped(settings.default_max_output_tokens.into()));
+    let output = data.part(|(settings, ..)| grouped(settings.default_max_output_tokens.into()));
     view! {
         <SettingsPage tab="Organization">
             {time("Approvals", "Held calls expire after", "An approved call has as long again for its agent to collect it.",
@@ -67,13 +67,14 @@ fn page(data: Data<(OrgSettings, OrgLimitsView)>) -> AnyView {
             {time("Upstream timeout", "Give up after a silence of",
                 "Before an upstream’s reply begins, or between two parts of a stream.",
                 "upstream_timeout_seconds", |settings| settings.upstream_timeout_seconds, SILENCES)}
+            {super::retention::cards(data)}
             {super::limits_file::card(data.reload)}
         </SettingsPage>
     }
     .into_any()
 }
 
-fn saving(data: Data<(OrgSettings, OrgLimitsView)>, field: &'static str) -> Callback<Saving> {
+fn saving(data: Data<Settings>, field: &'static str) -> Callback<Saving> {
     Callback::new(move |(task, number, done): Saving| {
         task.run(save_settings(json!({ field: parse_count(&number).ok() })), move |settings| {
             data.update(|page| page.0 = settings);
