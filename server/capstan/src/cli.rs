@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 use capstan_rules::{Dollars, typed};
-use clap::builder::BoolishValueParser;
+use clap::builder::{BoolishValueParser, RangedU64ValueParser};
 use clap::{Args, Parser, Subcommand};
 
 use crate::logging::LogFormat;
@@ -25,6 +25,10 @@ pub enum Cli {
     /// Make personal API tokens
     #[command(subcommand)]
     Token(Token),
+    /// Write the whole database to a file, whether or not the server is running
+    Backup(Backup),
+    /// Put a backup into an empty database, all or nothing
+    Restore(Restore),
     #[command(flatten)]
     LimitsFile(crate::limits_file::Command),
     /// Try tenant quotas on counts in memory and a fake clock, with no database
@@ -76,6 +80,58 @@ pub struct Serve {
 
     /// The key that encrypts upstreams' credentials, unless CAPSTAN_SECRET_KEY holds it [default: `secret-key`,
     /// made in the data directory]
+    #[arg(long, env = "CAPSTAN_SECRET_KEY_FILE", value_name = "FILE")]
+    pub secret_key_file: Option<PathBuf>,
+
+    /// On stopping, how long requests and streams under way get to finish
+    #[arg(long, env = "CAPSTAN_DRAIN_SECONDS", value_name = "N", default_value = "25", value_parser = seconds(0))]
+    pub drain_seconds: u64,
+
+    /// On stopping, how long to go on serving first, while /readyz tells a load balancer to look elsewhere
+    #[arg(long, env = "CAPSTAN_UNREADY_SECONDS", value_name = "N", default_value = "0", value_parser = seconds(0))]
+    pub unready_seconds: u64,
+
+    /// How long a client may stay idle, take to send its headers, or leave a reply unread
+    #[arg(long, env = "CAPSTAN_CLIENT_TIMEOUT_SECONDS", value_name = "N", default_value = "75", value_parser = seconds(1))]
+    pub client_timeout_seconds: u64,
+
+    /// The most connections to keep open
+    #[arg(
+        long,
+        env = "CAPSTAN_MAX_CONNECTIONS",
+        value_name = "N",
+        default_value = "20000",
+        value_parser = clap::value_parser!(u32).range(1..=1_000_000)
+    )]
+    pub max_connections: u32,
+
+    #[command(flatten)]
+    pub installation: Installation,
+}
+
+fn seconds(fewest: u64) -> RangedU64ValueParser {
+    RangedU64ValueParser::new().range(fewest..=86_400)
+}
+
+#[derive(Args)]
+pub struct Backup {
+    /// The file to write
+    pub file: PathBuf,
+
+    /// Replace the file if it exists
+    #[arg(long)]
+    pub force: bool,
+
+    #[command(flatten)]
+    pub installation: Installation,
+}
+
+#[derive(Args)]
+pub struct Restore {
+    /// A file that `capstan backup` wrote
+    pub file: PathBuf,
+
+    /// The secret key that the server will be given, to check the backup's secrets against
     #[arg(long, env = "CAPSTAN_SECRET_KEY_FILE", value_name = "FILE")]
     pub secret_key_file: Option<PathBuf>,
 
@@ -134,18 +190,23 @@ pub struct Installation {
 
     /// A Postgres to use in place of the private one
     #[arg(long, env = "DATABASE_URL", value_name = "URL", hide_env_values = true)]
-    pub database_url: Option<String>,
+    database_url: Option<String>,
 
     /// Where the private Postgres and the secret key are kept [default: ~/.local/share/capstan, or capstan-demo]
     #[arg(long, env = "CAPSTAN_DATA_DIR", value_name = "DIR")]
     pub data_dir: Option<PathBuf>,
 
-    /// The directory of Postgres's initdb and pg_ctl [default: the newest installed]
+    /// The directory of Postgres's programs, such as initdb and pg_dump [default: the newest installed]
     #[arg(long, env = "CAPSTAN_POSTGRES_BIN", value_name = "DIR")]
     pub postgres_bin: Option<PathBuf>,
 }
 
 impl Installation {
+    /// `None` means the private Postgres.
+    pub fn database_url(&self) -> Option<&str> {
+        self.database_url.as_deref().filter(|url| !url.is_empty())
+    }
+
     pub fn data_dir(&self) -> anyhow::Result<PathBuf> {
         if let Some(chosen) = &self.data_dir {
             return Ok(chosen.clone());

@@ -4,8 +4,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use capstan_engine::MIGRATOR;
-use sqlx::migrate::MigrateError;
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 use sqlx::{ConnectOptions, Connection, PgPool};
 use tokio::task::spawn_blocking;
@@ -13,7 +11,11 @@ use tokio::time::timeout;
 
 use crate::cli::Installation;
 use crate::private_postgres::{PrivatePostgres, Purpose};
+use crate::schema;
 
+/// The `application_name` by which a restore knows a server from a command.
+pub const SERVER_NAME: &str = "capstan";
+const COMMAND_NAME: &str = "capstan command";
 const CONNECTIONS: u32 = 16;
 const CONNECT_WITHIN: Duration = Duration::from_secs(10);
 /// In an outage, pages and `/api` say so within two seconds, as decisions do.
@@ -27,7 +29,7 @@ pub struct Database {
 
 impl Database {
     pub async fn connect(installation: &Installation, purpose: Purpose) -> Result<Self> {
-        let (options, private) = match installation.database_url.as_deref().filter(|url| !url.is_empty()) {
+        let (options, private) = match installation.database_url() {
             Some(url) => {
                 // A server keeps its secret key there.
                 if installation.data_dir.is_some() && purpose == Purpose::Command {
@@ -42,19 +44,15 @@ impl Database {
                 (private.connect_options()?, Some(Arc::new(private)))
             }
         };
-        let options = options.application_name("capstan");
+        let options =
+            options.application_name(if purpose == Purpose::Serve { SERVER_NAME } else { COMMAND_NAME });
         try_connection(&options).await?;
         let pool = PgPoolOptions::new().max_connections(CONNECTIONS).acquire_timeout(ACQUIRE_WITHIN);
         Ok(Self { pool: pool.connect_lazy_with(options), private })
     }
 
     pub async fn migrate(&self) -> Result<()> {
-        match MIGRATOR.run(&self.pool).await {
-            Err(MigrateError::VersionMissing(version)) => {
-                bail!("the database has migration {version}, from a newer Capstan or another program")
-            }
-            outcome => outcome.context("cannot bring the database's schema up to date"),
-        }
+        schema::migrate(&self.pool).await
     }
 
     /// Also stops the private Postgres, if this process started it.

@@ -1,18 +1,21 @@
 //! The `capstan` program.
 
+mod backup;
 mod cli;
 mod commands;
+mod connections;
 mod database;
 mod demo;
 mod jobs;
 mod limits_file;
-mod listener;
 mod logging;
 mod metrics;
 mod private_postgres;
 mod public_url;
+mod schema;
 mod secret_key;
 mod serve;
+mod signals;
 mod site;
 mod smoke;
 
@@ -36,6 +39,8 @@ async fn main() -> ExitCode {
         Cli::People(People::Add { person, role }) => commands::add_person(&person, &role).await,
         Cli::People(People::Link(person)) => commands::link_person(&person).await,
         Cli::Token(Token::Create { person, name }) => commands::create_token(&person, &name).await,
+        Cli::Backup(options) => backup::backup(&options).await,
+        Cli::Restore(options) => backup::restore(&options).await,
         Cli::LimitsFile(command) => return limits_file::run(command).await,
         Cli::Quota(options) => smoke::run(&options),
     };

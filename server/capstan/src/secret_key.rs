@@ -1,36 +1,80 @@
 //! Finds the key that secrets in the database are encrypted under, or makes one.
 
+use std::ffi::OsString;
+use std::fmt;
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::DirBuilderExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Error, Result, bail};
 use capstan_admin::SecretKey;
 use capstan_engine::Secret;
 use tempfile::NamedTempFile;
 
-use crate::cli::Serve;
+use crate::cli::Installation;
 
 /// It has no flag, since any local user can read a command line.
 const VARIABLE: &str = "CAPSTAN_SECRET_KEY";
 const FILE_NAME: &str = "secret-key";
 
-pub fn find(options: &Serve) -> Result<SecretKey> {
-    match (std::env::var_os(VARIABLE), &options.secret_key_file) {
-        (Some(_), Some(_)) => bail!("give {VARIABLE} or --secret-key-file, not both"),
-        (Some(text), None) => SecretKey::parse(&text.to_string_lossy()).map_err(Error::msg).context(VARIABLE),
-        (None, Some(path)) => read(path),
-        (None, None) => {
-            let advice = || format!("cannot keep a secret key; set {VARIABLE}, or choose another --data-dir");
-            let directory = options.installation.data_dir().with_context(advice)?;
-            let path = directory.join(FILE_NAME);
-            if !path.exists() {
-                create(&directory, &path).with_context(|| path.display().to_string()).with_context(advice)?;
-            }
-            read(&path)
+pub enum Source {
+    Variable(OsString),
+    Chosen(PathBuf),
+    /// In the data directory, where a server makes it if it is missing.
+    Usual(PathBuf),
+}
+
+impl Source {
+    pub fn of(chosen: Option<&Path>, installation: &Installation) -> Result<Self> {
+        Ok(match (std::env::var_os(VARIABLE), chosen) {
+            (Some(_), Some(_)) => bail!("give {VARIABLE} or --secret-key-file, not both"),
+            (Some(text), None) => Self::Variable(text),
+            (None, Some(path)) => Self::Chosen(path.to_owned()),
+            (None, None) => Self::Usual(installation.data_dir().with_context(advice)?.join(FILE_NAME)),
+        })
+    }
+
+    pub fn read_or_make(&self) -> Result<SecretKey> {
+        if let Some(path) = self.missing() {
+            create(path).with_context(|| path.display().to_string()).with_context(advice)?;
+        }
+        self.read()
+    }
+
+    pub fn read_if_there(&self) -> Result<Option<SecretKey>> {
+        self.missing().is_none().then(|| self.read()).transpose()
+    }
+
+    fn missing(&self) -> Option<&Path> {
+        match self {
+            Self::Usual(path) if !path.exists() => Some(path),
+            _ => None,
         }
     }
+
+    fn read(&self) -> Result<SecretKey> {
+        match self {
+            Self::Variable(text) => {
+                SecretKey::parse(&text.to_string_lossy()).map_err(Error::msg).context(VARIABLE)
+            }
+            Self::Chosen(path) | Self::Usual(path) => read(path),
+        }
+    }
+}
+
+/// Where the key is, and never the key.
+impl fmt::Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Variable(_) => f.write_str(VARIABLE),
+            Self::Chosen(path) | Self::Usual(path) => path.display().fmt(f),
+        }
+    }
+}
+
+fn advice() -> String {
+    format!("cannot keep a secret key; set {VARIABLE}, or choose another --data-dir")
 }
 
 fn read(path: &Path) -> Result<SecretKey> {
@@ -39,7 +83,8 @@ fn read(path: &Path) -> Result<SecretKey> {
 }
 
 /// The file appears whole, for its owner only. Of servers that start together, all use the first one's.
-fn create(directory: &Path, path: &Path) -> io::Result<()> {
+fn create(path: &Path) -> io::Result<()> {
+    let directory = path.parent().ok_or(ErrorKind::InvalidInput)?;
     DirBuilder::new().recursive(true).mode(0o700).create(directory)?;
     let mut draft = NamedTempFile::new_in(directory)?;
     writeln!(draft, "{}", Secret::generate("").expose())?;

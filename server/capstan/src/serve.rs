@@ -4,50 +4,45 @@ use std::io::{Write, stdout};
 use std::process::Stdio;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use axum::Router;
-use axum::serve::Listener;
 use capstan_admin::{Admin, SecretKey};
 use capstan_engine::{Clock, Engine};
 use capstan_gateway::Gateway;
-use futures::FutureExt;
-use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::spawn_blocking;
-use tokio::time::sleep;
+use tokio::time::timeout;
 
 use crate::cli::{Installation, Serve};
+use crate::connections::{Connections, Socket};
 use crate::database::Database;
 use crate::jobs::Jobs;
 use crate::private_postgres::Purpose;
 use crate::public_url::PublicUrl;
+use crate::secret_key::Source;
+use crate::signals::Signals;
 use crate::site::Site;
-use crate::{demo, listener, metrics, secret_key};
+use crate::{demo, metrics, schema};
 
-/// How long requests under way get to finish. Supervisors commonly kill after ten seconds.
-const DRAIN_WITHIN: Duration = Duration::from_secs(5);
+/// How long streams that were cut off get to enter their usage.
+const SETTLE_WITHIN: Duration = Duration::from_secs(3);
 
 pub async fn run(options: Serve) -> Result<()> {
-    let stop = stop_signal()?.shared();
+    // A signal during start-up must still stop Postgres.
+    let signals = Signals::listen()?;
     let site = Site::find(options.site_dir.as_deref())?;
     let scrapers = metrics::Access::from_env()?;
-    let listener = listener::bind(options.listen)?;
-    let address = listener.local_addr()?;
+    let socket = Socket::bind(&options)?;
+    let address = socket.address()?;
     let public_url = options.installation.public_url.clone().unwrap_or(PublicUrl::of_listener(address));
-    let secret_key = secret_key::find(&options)?;
+    let secret_key = Source::of(options.secret_key_file.as_deref(), &options.installation)?.read_or_make()?;
 
     let node = tokio::select! {
         node = Node::start(&options.installation, &public_url, secret_key) => node?,
-        () = stop.clone() => return Ok(()),
+        () = signals.first() => return Ok(()),
     };
     let gateway = Gateway::new(node.admin.clone());
     let routes =
         router(&node.admin, &gateway, &site).merge(metrics::router(node.admin.engine().clone(), scrapers));
-    let server = axum::serve(listener, routes).with_graceful_shutdown(stop.clone());
-    let drained = async {
-        server.await?;
-        gateway.finish().await;
-        anyhow::Ok(())
-    };
     // Nobody reading standard output is no reason to stop serving.
     let _ = writeln!(
         stdout(),
@@ -59,25 +54,50 @@ pub async fn run(options: Serve) -> Result<()> {
         open_browser(&node.link);
     }
 
-    let give_up = async {
-        stop.await;
-        tracing::info!("stopping");
-        node.admin.close_streams();
-        node.admin.engine().shutdown().await;
-        sleep(DRAIN_WITHIN).await;
-        tracing::warn!("some requests did not finish in time");
+    let mut outcome = Ok(());
+    let stop = async {
+        tokio::select! {
+            () = signals.first() => tracing::info!("stopping; a second signal stops at once"),
+            error = schema::outgrown(&node.database.pool) => {
+                tracing::warn!("stopping: {error}");
+                outcome = Err(error);
+            }
+        }
+    };
+    let served = async {
+        let connections = socket.serve(routes, stop, Duration::from_secs(options.unready_seconds)).await;
+        drain(connections, &node.admin, &gateway, Duration::from_secs(options.drain_seconds)).await;
     };
     tokio::select! {
-        served = drained => served?,
-        () = give_up => {}
+        () = served => {}
+        () = signals.second() => tracing::warn!("stopping at once"),
     }
     node.stop().await;
-    Ok(())
+    outcome
+}
+
+/// Ends what would wait for ever, and lets the rest finish. The engine goes on deciding throughout.
+async fn drain(mut connections: Connections, admin: &Admin, gateway: &Gateway, within: Duration) {
+    admin.close_streams();
+    admin.engine().shutdown().await;
+    let finished = async {
+        connections.finish().await;
+        gateway.finish().await;
+    };
+    if timeout(within, finished).await.is_ok() {
+        return;
+    }
+    // To the gateway, a stream that is cut is one whose client has left: it is charged for what was sent.
+    let connections = connections.cut().await;
+    tracing::warn!(connections, "some requests did not finish within --drain-seconds");
+    if timeout(SETTLE_WITHIN, gateway.finish()).await.is_err() {
+        tracing::warn!("some model requests stay counted at what they reserved");
+    }
 }
 
 fn router(admin: &Admin, gateway: &Gateway, site: &Site) -> Router {
     let console = capstan_console::router(admin.clone(), site.options.clone());
-    let console = capstan_rest::protect(console, admin.clone());
+    let console = capstan_rest::protect(capstan_rest::bound_bodies(console, admin.clone()), admin.clone());
     capstan_rest::router(admin.clone()).merge(gateway.router()).fallback_service(site.router(console))
 }
 
@@ -149,6 +169,9 @@ fn upkeep(admin: &Admin, database: &Database) -> Jobs {
     jobs.every(capstan_admin::SURVEY_INTERVAL, "survey", admin.clone(), |admin| async move {
         Ok(admin.refresh_survey().await?)
     });
+    jobs.every(Duration::from_secs(60), "retention", admin.engine().clone(), |engine| async move {
+        Ok(engine.delete_expired().await?)
+    });
     jobs.every(Duration::from_secs(2), "rollups", admin.engine().clone(), |engine| async move {
         Ok(engine.roll_up().await?)
     });
@@ -158,18 +181,6 @@ fn upkeep(admin: &Admin, database: &Database) -> Jobs {
         });
     }
     jobs
-}
-
-/// Listens from the moment that it is called, so a signal during start-up still stops Postgres.
-fn stop_signal() -> Result<impl Future<Output = ()>> {
-    let listen = |kind| signal(kind).context("cannot listen for signals");
-    let (mut interrupt, mut terminate) = (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
-    Ok(async move {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
-    })
 }
 
 fn open_browser(url: &str) {

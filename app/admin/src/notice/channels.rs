@@ -16,6 +16,11 @@ use crate::{Actor, Admin, Result, form};
 const MAX_CHANNELS: usize = 20;
 
 impl Admin {
+    pub(crate) async fn locked_channels(&self) -> Result<Vec<String>> {
+        let channels = Stored::all(self.pool()).await?.into_iter();
+        Ok(channels.filter(|stored| stored.open(self.secret_key()).is_none()).map(|it| it.name).collect())
+    }
+
     /// Oldest first.
     pub async fn channels(&self, actor: &Actor, query: &PageQuery) -> Result<Page<Channel>> {
         actor.require_reader("see channels")?;

@@ -58,6 +58,11 @@ impl Admin {
         })
     }
 
+    pub(crate) async fn is_sso_locked(&self) -> Result<bool> {
+        let Stored { settings, sealed_secret, .. } = Stored::load(self.pool()).await?.unwrap_or_default();
+        Ok(sealed_secret.is_some_and(|it| self.secret_key().open(&settings.secret_context(), &it).is_none()))
+    }
+
     pub async fn sso(&self, actor: &Actor) -> Result<SsoView> {
         actor.require_admin("see single sign-on’s settings")?;
         Ok(Stored::load(self.pool()).await?.unwrap_or_default().view(self.sso_redirect_url()))

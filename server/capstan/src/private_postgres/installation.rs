@@ -9,20 +9,20 @@ use anyhow::{Context, Result};
 const OLDEST_SUPPORTED: u32 = 15;
 
 /// Debian, Red Hat and Homebrew keep one directory for each major version, off `PATH`.
-const VERSIONED_PLACES: [(&str, &str); 4] = [
+const VERSIONED_PLACES: [(&str, &str); 6] = [
     ("/usr/lib/postgresql", ""),
     ("/usr", "pgsql-"),
     ("/opt/homebrew/opt", "postgresql"),
     ("/usr/local/opt", "postgresql"),
+    ("/opt/homebrew/opt", "libpq"),
+    ("/usr/local/opt", "libpq"),
 ];
 
 /// The directory of the newest installation, or of the major version that existing data needs.
 pub fn find(chosen: Option<&Path>, data_version: Option<u32>) -> Result<PathBuf> {
-    let candidates = chosen.map_or_else(usual_places, |directory| vec![directory.to_owned()]);
     let suits = |version: u32| data_version.map_or(version >= OLDEST_SUPPORTED, |needed| version == needed);
-    let found = candidates
-        .iter()
-        .filter_map(|directory| inspect(directory))
+    // Client packages have no `initdb`.
+    let found = installed(chosen, "initdb")
         .filter(|(version, _)| suits(*version))
         .min_by_key(|(version, _)| std::cmp::Reverse(*version));
 
@@ -41,6 +41,35 @@ pub fn find(chosen: Option<&Path>, data_version: Option<u32>) -> Result<PathBuf>
     })
 }
 
+/// The directory of the oldest `pg_dump` that can read this server. Any later `pg_restore` reads its files.
+pub fn to_dump(chosen: Option<&Path>, server_version: u32) -> Result<PathBuf> {
+    let found = installed(chosen, "pg_dump").filter(|(version, _)| *version >= server_version).min();
+    found.map(|(_, directory)| directory).with_context(|| missing("pg_dump", server_version, chosen))
+}
+
+/// The directory of the newest `pg_restore`.
+pub fn to_restore(chosen: Option<&Path>) -> Result<PathBuf> {
+    let found = installed(chosen, "pg_restore").filter(|(version, _)| *version >= OLDEST_SUPPORTED).max();
+    found.map(|(_, directory)| directory).with_context(|| missing("pg_restore", OLDEST_SUPPORTED, chosen))
+}
+
+fn missing(program: &str, version: u32, chosen: Option<&Path>) -> String {
+    match chosen {
+        Some(directory) => {
+            format!("{program} {version} or later is not in --postgres-bin {}", directory.display())
+        }
+        None => format!(
+            "{program} {version} or later was not found. Install it (`apt-get install \
+             postgresql-client-{version}` or `brew install libpq`), or name its directory with --postgres-bin"
+        ),
+    }
+}
+
+fn installed(chosen: Option<&Path>, program: &'static str) -> impl Iterator<Item = (u32, PathBuf)> {
+    let candidates = chosen.map_or_else(usual_places, |directory| vec![directory.to_owned()]);
+    candidates.into_iter().filter_map(move |directory| inspect(&directory, program))
+}
+
 fn usual_places() -> Vec<PathBuf> {
     let mut places: Vec<_> = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
     places.extend(output_of(Path::new("pg_config"), "--bindir").map(PathBuf::from));
@@ -52,11 +81,12 @@ fn usual_places() -> Vec<PathBuf> {
     places
 }
 
-/// The major version and real directory of a server installation. Client packages have no `initdb`.
-fn inspect(directory: &Path) -> Option<(u32, PathBuf)> {
-    let initdb = directory.join("initdb").canonicalize().ok()?;
-    let version = major_version(&output_of(&initdb, "--version")?)?;
-    Some((version, initdb.parent()?.to_owned()))
+/// The major version and real directory of a program.
+fn inspect(directory: &Path, program: &str) -> Option<(u32, PathBuf)> {
+    // Debian's wrapper has another name, and chooses a version by itself.
+    let real = directory.join(program).canonicalize().ok().filter(|real| real.ends_with(program))?;
+    let version = major_version(&output_of(&real, "--version")?)?;
+    Some((version, real.parent()?.to_owned()))
 }
 
 fn output_of(program: &Path, argument: &str) -> Option<String> {

@@ -6,7 +6,7 @@
 
 mod account;
 mod cluster;
-mod installation;
+pub mod installation;
 
 use std::fs::{self, DirBuilder, File, TryLockError};
 use std::os::unix::fs::DirBuilderExt;
@@ -16,6 +16,8 @@ use anyhow::{Context, Result, bail};
 use sqlx::postgres::PgConnectOptions;
 
 use self::cluster::Cluster;
+
+const HOME: &str = "postgres";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Purpose {
@@ -32,8 +34,13 @@ pub struct PrivatePostgres {
 }
 
 impl PrivatePostgres {
+    pub fn exists_in(data_dir: &Path) -> bool {
+        // If it cannot be seen, opening it will say why.
+        data_dir.join(HOME).join("data").try_exists().unwrap_or(true)
+    }
+
     pub fn open(data_dir: &Path, programs: Option<&Path>, purpose: Purpose) -> Result<Self> {
-        let home = std::path::absolute(data_dir.join("postgres"))?;
+        let home = std::path::absolute(data_dir.join(HOME))?;
         // This mode is what keeps other local users from the socket.
         DirBuilder::new()
             .recursive(true)
@@ -55,6 +62,11 @@ impl PrivatePostgres {
             cluster.start()?;
         }
         Ok(Self { home, cluster, serve_lock, command_turn: (purpose == Purpose::Command).then_some(turn) })
+    }
+
+    /// Whether it belongs to another process's server.
+    pub fn has_server(&self) -> bool {
+        self.serve_lock.is_none()
     }
 
     pub fn connect_options(&self) -> Result<PgConnectOptions> {

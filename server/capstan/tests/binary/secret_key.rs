@@ -13,7 +13,7 @@ use tokio::net::TcpListener;
 use crate::program::Capstan;
 use crate::server::Server;
 
-const KEY_FILE: &str = ".local/share/capstan/secret-key";
+pub const KEY_FILE: &str = ".local/share/capstan/secret-key";
 const UPSTREAM: &str = "/api/upstreams/main";
 
 async fn opens_the_credential(server: &Server, token: &str) -> bool {

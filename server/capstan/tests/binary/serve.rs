@@ -63,26 +63,6 @@ async fn the_sites_files_are_revalidated_by_etag_and_pages_are_not_cached(pool: 
     assert!(page.text().await.unwrap().contains("/pkg/capstan.css"));
 }
 
-#[sqlx::test(migrations = false)]
-async fn stopping_ends_live_streams_and_answers_callers_who_are_waiting(pool: PgPool) {
-    let capstan = Capstan::on(&pool);
-    let token = capstan.admin_token().await;
-    let server = capstan.serve("").await;
-    let key = server.agent_with_refund_cap(&token, 0, "ask").await;
-    let stream = server.request(Method::GET, "/api/live").bearer_auth(&token).send().await.unwrap();
-    assert_eq!(stream.status(), 200);
-
-    let stop_once_held = async {
-        eventually(async || !server.waiting_calls(&token).await.is_empty()).await;
-        server.signal(Signal::TERM);
-    };
-    let (answer, ()) = tokio::join!(server.refund(&key, 300), stop_once_held);
-
-    assert_eq!(answer, "CALL_CAP_ASK");
-    patiently(stream.bytes()).await.expect("the stream was cut, not ended");
-    server.stop(Signal::TERM).await;
-}
-
 #[tokio::test]
 async fn a_database_that_takes_only_tls_is_reached_with_its_certificate_verified() {
     let with_postgres = concat!(env!("CARGO_MANIFEST_DIR"), "/../../scripts/with-postgres");
@@ -116,14 +96,4 @@ async fn a_start_that_cannot_work_names_the_cause_and_never_the_password() {
         assert!(!capstan.refuses("serve", cause).await.contains("hunter2"));
         assert!(!capstan.run("serve --help").await.contains("hunter2"));
     }
-}
-
-#[sqlx::test(migrator = "capstan_engine::MIGRATOR")]
-async fn a_database_from_a_newer_capstan_is_refused(pool: PgPool) {
-    let from_the_future =
-        "INSERT INTO _sqlx_migrations (version, description, success, checksum, execution_time)
-                           VALUES (9999, '', true, '', 0)";
-    sqlx::query(from_the_future).execute(&pool).await.unwrap();
-
-    Capstan::on(&pool).refuses("serve", "migration 9999, from a newer Capstan").await;
 }

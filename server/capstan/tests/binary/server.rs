@@ -1,6 +1,6 @@
 //! A running `capstan serve`, and requests to it.
 
-use std::process::Stdio;
+use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
 use reqwest::{Client, Method, RequestBuilder, StatusCode};
@@ -38,9 +38,13 @@ impl Server {
         }
     }
 
-    pub async fn stop(mut self, signal: Signal) {
+    pub async fn ended(mut self) -> ExitStatus {
+        patiently(self.process.wait()).await.unwrap()
+    }
+
+    pub async fn stop(self, signal: Signal) {
         self.signal(signal);
-        let status = patiently(self.process.wait()).await.unwrap();
+        let status = self.ended().await;
         assert_eq!(status.success(), signal != Signal::KILL, "it ended with {status}");
     }
 
@@ -109,7 +113,7 @@ impl Drop for Server {
     }
 }
 
-async fn succeed(request: RequestBuilder) -> Value {
+pub async fn succeed(request: RequestBuilder) -> Value {
     let reply = request.send().await.unwrap();
     let (status, body) = (reply.status(), reply.text().await.unwrap());
     assert!(status.is_success(), "{status}: {body}");
