@@ -2,8 +2,9 @@ use axum::extract::State;
 use axum::response::IntoResponse;
 use axum::response::sse::{Event, KeepAlive, Sse};
 use capstan_admin::Admin;
-use capstan_contract::{LiveEvent, Watch};
+use capstan_contract::Watch;
 use futures::StreamExt;
+use utoipa::openapi::{Object, ObjectBuilder, Ref, Type};
 use utoipa_axum::routes;
 
 use crate::Routes;
@@ -14,9 +15,22 @@ pub fn routes() -> Routes {
     Routes::new().routes(routes!(live))
 }
 
+/// One event of the stream. Its data is JSON.
+#[derive(utoipa::ToSchema)]
+#[expect(dead_code, reason = "it only describes the stream")]
+struct ServerSentEvent {
+    #[schema(schema_with = event_data, required)]
+    data: String,
+}
+
+fn event_data() -> Object {
+    let text = ObjectBuilder::new().schema_type(Type::String).content_media_type("application/json");
+    text.content_schema(Some(Ref::from_schema_name("LiveEvent"))).build()
+}
+
 /// Counts and the inbox as they change, as server-sent events. The stream ends when your access does.
 #[utoipa::path(get, path = "/api/live", params(Watch),
-    responses((status = 200, body = LiveEvent, content_type = "text/event-stream")))]
+    responses((status = 200, body = ServerSentEvent, content_type = "text/event-stream")))]
 async fn live(
     State(admin): State<Admin>,
     Acting(actor): Acting,

@@ -3,7 +3,7 @@
 use axum::Json;
 use axum::routing::{MethodRouter, get};
 use capstan_admin::Admin;
-use capstan_contract::Problem;
+use capstan_contract::{LiveEvent, Problem};
 use utoipa::OpenApi as _;
 use utoipa::openapi::security::{HttpAuthScheme, HttpBuilder, SecurityScheme};
 use utoipa::openapi::{Content, OpenApi, Ref, RefOr, ResponseBuilder};
@@ -13,7 +13,7 @@ use crate::failure::PROBLEM_JSON;
 #[derive(utoipa::OpenApi)]
 #[openapi(
     info(title = "Capstan", description = "Limits and approvals for AI agents."),
-    components(schemas(Problem)),
+    components(schemas(Problem, LiveEvent)),
     security(("personal_token" = [])),
 )]
 struct Outline;
@@ -49,6 +49,7 @@ pub fn document(routes: OpenApi) -> OpenApi {
             operation.responses.responses.insert("default".to_owned(), problem.clone().into());
         }
     }
+    crate::gateway_routes::describe(&mut document.paths);
     document
 }
 
