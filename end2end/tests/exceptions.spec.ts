@@ -52,6 +52,25 @@ test("the owner sees why a request was declined", async ({ capstan, open }) => {
   await expect(limitRow(owner, "Exception of 50 calls")).toContainText(/Note: Ask finance first.*Declined/);
 });
 
+test("a request that comes and goes leaves a held call's buttons where they are", async ({
+  capstan,
+  open,
+}) => {
+  await capstan.api("PUT", "/org/limits", { call_caps: [refunds] });
+  const page = await open(`/approvals/${await capstan.hold("send_email")}`, "admin");
+  const [approve, requests] = [button(page, "Approve this call"), card(page, "Requests for exceptions")];
+  for (const width of [1400, 375]) {
+    await page.setViewportSize({ width, height: 900 });
+    const before = await approve.boundingBox();
+    const { id } = await capstan.api("POST", "/agents/support/exception-requests", more(50));
+    await expect(requests).toContainText("A recall");
+    expect(await approve.boundingBox()).toEqual(before);
+    await capstan.api("POST", `/exceptions/${id}/withdraw`);
+    await expect(requests).toBeHidden();
+    expect(await approve.boundingBox()).toEqual(before);
+  }
+});
+
 test("an admin lowers a budget until a time, and ends that early", async ({ capstan, open }) => {
   await capstan.api("PUT", "/org/limits", { call_caps: [refunds], budgets: [budget(80, "dollars", "day")] });
   const page = await open("/agents/support", "admin");

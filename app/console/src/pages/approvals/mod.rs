@@ -134,12 +134,13 @@ fn page(data: Data<Inbox>, place: Place, pinned: StoredValue<Option<(String, Str
                 </Tab>
                 <Tab href="/approvals?tab=decided" current=place.is_history>"Decided"</Tab>
             </Tabs>
-            {exceptions.card("Requests for exceptions", "Owners ask for another value than the organization’s.")}
             {move || (is_empty() && requests.read().is_empty()).then(nothing)}
             <div class="grid items-start gap-4 lg:grid-cols-[20rem_minmax(0,1fr)]" hidden=is_empty>
                 <div class="min-w-0" class=("max-lg:hidden", is_named)><CallList data place open_id selection /></div>
                 <div class="min-w-0" class=("max-lg:hidden", move || !is_named())>{detail}</div>
             </div>
+            // Last, so that a request that comes or goes does not move Approve and Deny.
+            {exceptions.card("Requests for exceptions", "Owners ask for another value than the organization’s.")}
         </Page>
         {move || selection.reviewing.get().map(several)}
     }
