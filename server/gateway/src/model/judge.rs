@@ -40,6 +40,12 @@ impl Proposal {
         }
     }
 
+    /// The name and the arguments, the same however those are spaced or ordered.
+    pub fn content(&self) -> String {
+        let arguments = self.read_arguments().map(|arguments| arguments.json().to_string());
+        format!("{:?}", (&self.name, arguments))
+    }
+
     fn read_arguments(&self) -> Result<Arguments, &'static str> {
         match self.arguments.as_deref().map(str::trim) {
             None => Err("The reply ended before the call did."),

@@ -9,7 +9,7 @@ use super::object::{Json, Object, Parsed, raw};
 /// How the id of a message made here begins, so that it is known when it comes back.
 pub const INVENTED_ID: &str = "msg_capstan";
 
-/// A call that a stream has decided, by [`identity`], with the message in its place if it was refused.
+/// A call that a stream has decided, by [`fingerprint`], with the message in its place if it was refused.
 pub type Decided = (String, Option<Value>);
 
 /// None unless the item asks the client to act. The provider's own tools have run by the time it tells.
@@ -48,6 +48,11 @@ pub fn identity(item: &Object) -> String {
     format!("{} {} {id}", item.text("type"), item.text("name"))
 }
 
+/// A decision covers one name and its arguments, and some servers give several calls the same id.
+pub fn fingerprint(item: &Object, proposal: &Proposal) -> String {
+    format!("{} {}", identity(item), proposal.content())
+}
+
 pub fn message(sentence: &str) -> Value {
     json!({
         "id": format!("{INVENTED_ID}{}", Uuid::now_v7().simple()), "type": "message", "role": "assistant", "status": "completed",
@@ -66,8 +71,8 @@ pub async fn vet(
             messages.push(None);
             continue;
         };
-        let identity = identity(item);
-        messages.push(match decided.iter().position(|(known, _)| *known == identity) {
+        let fingerprint = fingerprint(item, &proposal);
+        messages.push(match decided.iter().position(|(known, _)| *known == fingerprint) {
             Some(place) => decided.remove(place).1,
             None => judge.refusal(&proposal).await.as_deref().map(message),
         });

@@ -2,11 +2,12 @@
 
 use serde_json::{Value, json};
 
-use super::backlog::{Backlog, Step, made};
+use super::backlog::{Backlog, Call, Step, made};
 use super::client::Stop;
+use super::judge::Proposal;
 use super::object::{Object, Parsed};
 use super::relay::{Event, Outlet};
-use super::responses::{Decided, identity, message, proposal_in, vet};
+use super::responses::{Decided, fingerprint, identity, message, proposal_in, vet};
 use crate::sse::Sse;
 
 #[derive(Default)]
@@ -49,7 +50,7 @@ impl ResponsesStream {
             }
             if is_done {
                 call.is_hosted = proposal.is_none() && item.text("type") == "shell_call";
-                call.end(proposal.unwrap_or_default());
+                end(call, &item, proposal.unwrap_or_default());
             }
         }
         let sse = without_calls(data)?.map_or_else(|| event.sse.clone(), |data| event.with(data));
@@ -62,10 +63,10 @@ impl ResponsesStream {
         let response: Object = event.data.or_empty("response")?;
         let items: Vec<Object> = response.or_empty("output")?;
         for call in self.backlog.all_unfinished() {
-            if let Some(proposal) =
-                items.iter().find(|item| identity(item) == call.note).and_then(proposal_in)
+            if let Some(item) = items.iter().find(|item| identity(item) == call.note)
+                && let Some(proposal) = proposal_in(item)
             {
-                call.end(proposal);
+                end(call, item, proposal);
             }
         }
         self.backlog.close();
@@ -83,13 +84,13 @@ impl ResponsesStream {
         while let Some(step) = self.backlog.next(outlet).await? {
             match step {
                 Step::Send(event) => outlet.client.push(self.numbered(event)?),
-                Step::Decided(index, identity, sentence) => {
+                Step::Decided(index, fingerprint, sentence) => {
                     let message = sentence.as_deref().map(message);
                     for event in message.iter().flat_map(|message| events_of(message, index)) {
                         self.renumbers = true;
                         outlet.client.push(self.numbered(made(&event))?);
                     }
-                    self.decided.push((identity, message));
+                    self.decided.push((fingerprint, message));
                 }
             }
         }
@@ -106,6 +107,11 @@ impl ResponsesStream {
         }
         Ok(event)
     }
+}
+
+fn end(call: &mut Call, item: &Object, proposal: Proposal) {
+    call.note = fingerprint(item, &proposal);
+    call.end(proposal);
 }
 
 /// A snapshot of a response in progress, without calls that have yet to be decided. None if it has none.

@@ -188,6 +188,21 @@ async fn a_responses_call_is_decided_once_though_the_last_event_repeats_it(pool:
 }
 
 #[sqlx::test(migrator = "capstan_engine::MIGRATOR")]
+async fn a_decision_does_not_cover_other_arguments_under_the_same_id(pool: PgPool) {
+    let models = Models::start(pool).await;
+    for (limit, repeated, kind) in
+        [(1, r#"{ "order": 1 }"#, "function_call"), (2, r#"{"order":2}"#, "message")]
+    {
+        models.cap_refunds(limit, "block").await;
+        let mut events = response_events(&[call_item("a", "refund", r#"{"order":1}"#)]);
+        events.last_mut().unwrap()["response"]["output"][0]["arguments"] = json!(repeated);
+        let events = models.streamed(RESPONSES, &events).await;
+        assert_eq!(events.last().unwrap()["response"]["output"][0]["type"], kind);
+        assert_eq!(models.used("refunds").await, limit);
+    }
+}
+
+#[sqlx::test(migrator = "capstan_engine::MIGRATOR")]
 async fn streams_parse_the_same_however_their_bytes_are_split(pool: PgPool) {
     let (models, mut runner) = (Models::start(pool).await, TestRunner::deterministic());
     models.cap_refunds(0, "block").await;
