@@ -52,7 +52,7 @@ impl Admin {
         tx: &mut PgConnection,
         new: NewCredential<'_>,
     ) -> Result<(Uuid, Secret)> {
-        let (id, secret) = (Uuid::now_v7(), Secret::generate(new.kind.prefix()));
+        let (id, secret) = (self.engine().new_id(), Secret::generate(new.kind.prefix()));
         sqlx::query!(
             "INSERT INTO credentials (id, secret_hash, kind, email, name, hint, created_at, expires_at)
              VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",

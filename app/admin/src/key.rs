@@ -91,7 +91,7 @@ impl Admin {
             let (person, tenant) = (read_person(fields, &agent, &roster), read_tenant(fields, &agent));
             Some((form::name(fields), person, tenant, form::expiry(fields, now)))
         })?;
-        let (id, secret) = (Uuid::now_v7(), Secret::generate(PREFIX));
+        let (id, secret) = (self.engine().new_id(), Secret::generate(PREFIX));
         sqlx::query!(
             "INSERT INTO runtime_keys (id, agent_id, name, secret_hash, hint, person, tenant, created_by, created_at, expires_at)
              VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)",

@@ -6,8 +6,10 @@ use std::time::Instant;
 
 use capstan_rules::Time;
 use chrono::{TimeDelta, Utc};
+use parking_lot::Mutex;
 use sqlx::PgPool;
 use tokio::sync::Notify;
+use uuid::{ContextV7, Timestamp, Uuid};
 
 use crate::Result;
 
@@ -20,6 +22,7 @@ pub struct Clock {
     origin: Arc<AtomicI64>,
     running_since: Option<Instant>,
     advanced: Arc<Notify>,
+    ids: Arc<Mutex<ContextV7>>,
 }
 
 impl Clock {
@@ -34,12 +37,20 @@ impl Clock {
             origin: Arc::new(start.timestamp_micros().into()),
             running_since: None,
             advanced: Arc::default(),
+            ids: Arc::new(Mutex::new(ContextV7::new())),
         }
     }
 
     pub fn now(&self) -> Time {
         let elapsed = self.running_since.map_or(0, |since| since.elapsed().as_micros() as i64);
         Time::from_timestamp_micros(self.origin.load(Relaxed) + elapsed).unwrap_or_default()
+    }
+
+    /// Lists are ordered by id, so an id's time must not come from a machine's own clock.
+    pub(crate) fn new_id(&self) -> Uuid {
+        let now = self.now();
+        let seconds = now.timestamp().try_into().unwrap_or_default();
+        Uuid::new_v7(Timestamp::from_unix(&*self.ids.lock(), seconds, now.timestamp_subsec_nanos()))
     }
 
     pub fn advance(&self, by: TimeDelta) {

@@ -1,5 +1,7 @@
 //! Answering while Postgres cannot be reached. What may be answered is a rule; this only says when.
 
+use std::time::Duration;
+
 use capstan_rules::Time;
 use chrono::TimeDelta;
 use parking_lot::Mutex;
@@ -10,6 +12,13 @@ use crate::{Engine, Error, Result};
 /// How long keys and limits are trusted with no way to learn of a revocation.
 const TRUSTED_FOR: TimeDelta = TimeDelta::minutes(15);
 const LOG_EVERY: TimeDelta = TimeDelta::seconds(10);
+const GIVE_UP_AFTER: Duration = Duration::from_secs(5);
+
+/// For work that must end before it can be tried again. A connection that goes silent in the middle of a
+/// query, as in a failover, may never close.
+pub(crate) async fn or_give_up<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    tokio::time::timeout(GIVE_UP_AFTER, work).await.unwrap_or(Err(Error::Unavailable))
+}
 
 /// How this node stands with its database.
 pub(crate) struct Contact(Mutex<State>);

@@ -5,7 +5,6 @@ use std::time::Instant;
 use capstan_rules::decide::{self, outage, reset};
 use capstan_rules::ledger::Ledger;
 use capstan_rules::{Caller, Code, Decision, Dimension, QuotaCheck, TenantId, TenantMeter, tenant};
-use uuid::Uuid;
 
 use crate::places::Claim;
 use crate::snapshot::Snapshot;
@@ -25,7 +24,7 @@ impl Engine {
 
     async fn use_quota(&self, caller: Option<Caller>, check: QuotaCheck) -> Result<Decision> {
         let (id, claim, asked) =
-            (Uuid::now_v7(), Claim::new(caller.as_ref().map(|caller| &caller.agent), 0), check.clone());
+            (self.new_id(), Claim::new(caller.as_ref().map(|caller| &caller.agent), 0), check.clone());
         let rules = move |snapshot: &Snapshot, ledger: &mut Ledger| {
             Ok(match &caller {
                 Some(caller) => decide::check_quota(

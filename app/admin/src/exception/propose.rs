@@ -73,7 +73,7 @@ impl Admin {
         Proposal { limit, value, reason, expires_at }: &Proposal,
         status: ExceptionStatus,
     ) -> Result<Uuid> {
-        let (id, by) = (Uuid::now_v7(), actor.email().map(Email::as_str));
+        let (id, by) = (self.engine().new_id(), actor.email().map(Email::as_str));
         let insert = sqlx::query!(
             "INSERT INTO exceptions (id, agent_id, kind, limit_id, counts, unit, terms, org_value, value, reason,
                                      expires_at, status, requested_by, changed_by, changed_at)

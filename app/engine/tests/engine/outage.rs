@@ -138,3 +138,20 @@ async fn a_batch_that_runs_out_of_time_while_the_database_answers_is_overload(po
     assert!(matches!(ask(&engine, &cluster, json!({ "tool": "search" })).await, Err(Error::Overloaded)));
     assert!(!ask(&engine, &cluster, json!({ "tool": "search" })).await.unwrap().degraded);
 }
+
+#[sqlx::test(migrator = "capstan_engine::MIGRATOR")]
+async fn a_connection_that_goes_silent_in_the_middle_of_a_query_does_not_stop_upkeep_for_good(pool: PgPool) {
+    let cluster = Cluster::start(pool, json!({})).await;
+    let (engine, line) = behind_relay(&cluster).await;
+    let mut hog = cluster.pool.begin().await.unwrap();
+    sqlx::query("LOCK ledger").execute(&mut *hog).await.unwrap();
+    let waiting = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'";
+    let (stuck, ()) = tokio::join!(engine.tick(), async {
+        while cluster.number(waiting).await == 0 {}
+        line.send_replace(Line::Stuck);
+        hog.rollback().await.unwrap();
+    });
+    assert!(matches!(stuck, Err(Error::Unavailable)));
+    // Another idle connection may have gone silent too.
+    assert!(engine.tick().await.is_ok() || engine.tick().await.is_ok());
+}
