@@ -156,6 +156,9 @@ need_postgres() {
     find_postgres || fail "Cannot find Postgres's initdb. Set CAPSTAN_POSTGRES_BIN to its directory."
 }
 
+# The fault tests give one node a wrong clock, on Linux only.
+need_faketime() { [[ $(uname) != Linux ]] || need_program faketime; }
+
 need_browser() {
     need_npm_packages end2end
     have chromium && return
