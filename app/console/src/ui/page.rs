@@ -28,7 +28,7 @@ pub fn Page(
         count.map(|count| count.0.get()).filter(|count| *count > 0).map(|count| format!("({count}) "))
     };
     view! {
-        <Title text=move || format!("{}{} · Capstan", lead().unwrap_or_default(), title.read()) />
+        <Title text=move || tab_title(&format!("{}{}", lead().unwrap_or_default(), title.read())) />
         <div class="flex flex-col gap-4">
             <header>
                 {crumb}
@@ -44,11 +44,17 @@ pub fn Page(
     }
 }
 
+fn tab_title(title: &str) -> String {
+    let text = format!("{title} · Capstan");
+    // On the server, leptos_meta writes a title into the page unescaped. In the browser it sets text.
+    if cfg!(feature = "ssr") { text.replace('&', "&amp;").replace('<', "&lt;") } else { text }
+}
+
 /// A page for someone who is not signed in.
 #[component]
 pub fn Doorway(title: &'static str, #[prop(into)] about: String, children: Children) -> impl IntoView {
     view! {
-        <Title text=format!("{title} · Capstan") />
+        <Title text=tab_title(title) />
         <div class="mx-auto flex max-w-sm flex-col items-center pt-[10vh]">
             <img src="/icon.svg" alt="Capstan" class="size-10" />
             <h1 class="mt-5 mb-1 text-xl font-semibold tracking-tight">{title}</h1>
