@@ -24,9 +24,15 @@ def anyio_backend():
 
 
 @pytest.fixture(scope="session")
-def capstan():
+def own_settings():
     kept = {name: value for name, value in os.environ.items() if not name.startswith(FOREIGN_SETTINGS)}
-    with mock.patch.dict(os.environ, kept | {"no_proxy": "*"}, clear=True), serve() as capstan:
+    with mock.patch.dict(os.environ, kept | {"no_proxy": "*"}, clear=True):
+        yield
+
+
+@pytest.fixture(scope="session")
+def capstan(own_settings):
+    with serve() as capstan:
         yield capstan
 
 

@@ -61,12 +61,13 @@ def budget(tokens):
 class Capstan:
     def __init__(self, url, token):
         self.url = url
+        self.token = token
         self._admin = httpx2.Client(base_url=f"{url}/api", headers=bearing(token), timeout=30)
 
     def api(self, method, path, body=None, **query):
         response = self._admin.request(method, path, json=body, params=query)
         assert response.is_success, response.text
-        return response.json()
+        return response.json() if response.content else None
 
     def add_agent(self, name):
         """The agent acts for a tenant of the same name, so that it shares no count with another."""
