@@ -140,7 +140,7 @@ find_postgres() {
     for directory in "${CAPSTAN_POSTGRES_BIN:-}" "$(dirname "$(command -v initdb)")" \
         "$(pg_config --bindir 2>/dev/null)" /usr/lib/postgresql/*/bin /usr/pgsql-*/bin \
         {/opt/homebrew,/usr/local}/opt/postgresql*/bin; do
-        if [[ -x $directory/initdb && -x $directory/pg_ctl ]]; then
+        if [[ -x $directory/initdb && -x $directory/pg_ctl && -x $directory/pg_dump ]]; then
             PATH=$PATH:$directory
             POSTGRES_BIN=$directory
             export POSTGRES_BIN

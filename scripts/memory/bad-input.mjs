@@ -8,10 +8,12 @@ import { keys, memory } from "./server.mjs";
 
 const MIB = 1 << 20;
 const AT_ONCE_MS = 1000;
+// What the upstream answers, and Capstan never does.
+const TEAPOT = 418;
 const [quietKey, ...loudKeys] = keys;
 const token = process.env.CAPSTAN_TOKEN;
 
-const upstream = createServer((asked, reply) => asked.resume().on("end", () => reply.writeHead(500).end()));
+const upstream = createServer((asked, reply) => asked.resume().on("end", () => reply.writeHead(TEAPOT).end()));
 await once(upstream.listen(0, "127.0.0.1"), "listening");
 for (const kind of ["openai", "mcp"]) {
   await api("PUT", `/upstreams/${kind}`, { kind, url: `http://127.0.0.1:${upstream.address().port}`, api_key: "none" });
@@ -74,13 +76,13 @@ const heaviest = [
   ["/v1/authorize", `{"tool":"t","arguments":${costly}}`, [200]],
   ["/v1/gates/g", `{"in":${costly}}`, [200, 404]],
   ["/v1/hooks/claude-code", `{"tool_name":"t","tool_input":[${costly},${padding}]}`, [200]],
-  ["/mcp/mcp", `{"id":1,"method":"tools/call","params":{"name":"t","arguments":{"a":${padding}}}}`, [500]],
-  ["/gateway/openai/v1/chat/completions", `{"model":"m","stream":true,"messages":[${padding},${padding}]}`, [500]],
+  ["/mcp/mcp", `{"id":1,"method":"tools/call","params":{"name":"t","arguments":{"a":${padding}}}}`, [TEAPOT]],
+  ["/gateway/openai/v1/chat/completions", `{"model":"m","stream":true,"messages":[${padding},${padding}]}`, [TEAPOT]],
 ].map(([path, text, expected]) => ({ what: "heavy", path, body: Buffer.from(text), expected }));
 
 async function check(attempt, alsoFine = []) {
   const { outcome, text, ms } = await post(attempt);
-  if (![...attempt.expected, ...alsoFine].includes(outcome)) {
+  if (![...attempt.expected, ...alsoFine].includes(outcome) || text.includes('"degraded":true')) {
     throw new Error(`${attempt.path}, ${attempt.what}: got ${outcome} ${text.slice(0, 300)}`);
   }
   return { outcome, ms };
@@ -103,6 +105,7 @@ async function flood(name, attempts) {
   };
   const [outcomes] = await Promise.all([replies, meanwhile()]);
   const shed = outcomes.filter(({ outcome }) => outcome === 503).length;
+  if (shed === attempts.length) throw new Error(`All of the ${name} were shed.`);
   console.log(
     `    ${attempts.length} ${name} at once, ${shed} shed; another agent waited ${longest} ms at most;`,
     `peak resident memory ${memory("VmHWM")} MB`,

@@ -124,7 +124,8 @@ impl Engine {
 
     /// A transaction for [`Engine::answer`]. Decisions wait from the answer to the commit.
     pub async fn begin(&self) -> Result<PgTransaction<'static>> {
-        Ok(self.pool().begin_with(store::BEGIN).await?)
+        // Filed first, so that little is left to file under the lock.
+        Ok(self.filed().await?.begin_with(store::BEGIN).await?)
     }
 
     /// Approves or denies within the caller's transaction, so that its audit entry commits with it.

@@ -7,10 +7,10 @@ use capstan_rules::ledger::Ledger;
 use capstan_rules::{Agent, Ask, Caller, Decision, Policy, Request, Verdict, decide};
 use tokio::time::{Instant, timeout};
 
+use crate::diagnosis::PATIENCE;
 use crate::places::Claim;
 use crate::snapshot::Snapshot;
 use crate::tenants::announce_exceeded;
-use crate::writer::PATIENCE;
 use crate::{Engine, Error, Result, Secret};
 
 impl Engine {

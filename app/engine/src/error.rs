@@ -21,18 +21,23 @@ impl Error {
     /// Whether the database is gone, as against busy or refusing a statement. Only then may a limit fail
     /// open: otherwise a flood could switch limits off.
     pub(crate) fn is_outage(&self) -> bool {
-        // SQLSTATEs: connection, disk full, shutdown, system, not accepting, read-only, no such database.
-        const GONE: [&str; 7] = ["08", "53100", "57P", "58", "55000", "25006", "3D000"];
-        match self {
-            Self::Unavailable => true,
-            Self::Store(error) => match &**error {
-                sqlx::Error::Database(error) => {
-                    error.code().is_some_and(|code| GONE.iter().any(|class| code.starts_with(class)))
-                }
-                other => matches!(other, sqlx::Error::Io(_) | sqlx::Error::Tls(_) | sqlx::Error::Protocol(_)),
-            },
-            Self::InvalidKey | Self::Overloaded => false,
-        }
+        // SQLSTATEs: disk full, shutdown, system, not accepting, read-only, no such database.
+        matches!(self, Self::Unavailable)
+            || self.is_lost_connection()
+            || self.is_among(&["53100", "57P", "58", "55000", "25006", "3D000"])
+    }
+
+    /// Whether one connection ended, which says nothing yet of the next.
+    pub(crate) fn is_lost_connection(&self) -> bool {
+        use sqlx::Error::{Io, Protocol, Tls};
+        matches!(self, Self::Store(error) if matches!(**error, Io(_) | Tls(_) | Protocol(_)))
+            || self.is_among(&["08", "57P01"])
+    }
+
+    pub(crate) fn is_among(&self, states: &[&str]) -> bool {
+        let Self::Store(error) = self else { return false };
+        let code = error.as_database_error().and_then(|error| error.code());
+        code.is_some_and(|code| states.iter().any(|state| code.starts_with(state)))
     }
 }
 

@@ -109,11 +109,11 @@ impl Engine {
         }
         let series = gate::keys_series(agent, gate);
         let mut rows =
-            sqlx::query!("SELECT subject, value FROM cells WHERE series = $1 ORDER BY subject", series)
-                .fetch(self.pool());
+            sqlx::query!("SELECT subject, contents FROM cells WHERE series = $1 ORDER BY subject", series)
+                .fetch(self.filed().await?);
         let (mut keys, now) = (Vec::new(), self.now());
         while let Some(row) = rows.try_next().await? {
-            if gate::is_recent(gate, &serde_json::from_str(&row.value).map_err(unreadable)?, now) {
+            if gate::is_recent(gate, &serde_json::from_str(&row.contents).map_err(unreadable)?, now) {
                 keys.push(row.subject);
             }
         }

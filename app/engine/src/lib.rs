@@ -6,8 +6,10 @@
 mod approvals;
 mod authorize;
 mod clock;
+mod diagnosis;
 mod error;
 mod exceptions;
+mod filing;
 mod gates;
 mod meters;
 mod metrics;
@@ -22,6 +24,8 @@ mod replay;
 mod reports;
 mod retention;
 mod secret;
+mod session;
+mod shared_work;
 mod snapshot;
 mod spans;
 mod spending;
@@ -38,11 +42,13 @@ use capstan_rules::{Policy, Time};
 use sqlx::PgPool;
 use sqlx::migrate::Migrator;
 use tokio_util::sync::{CancellationToken, DropGuard};
+use tokio_util::task::AbortOnDropHandle;
 
 pub use self::approvals::{ApprovalFilter, EarlierCall, HeldCall, Statuses};
 pub use self::clock::Clock;
 pub use self::error::{Error, Result};
 pub use self::exceptions::granted_exceptions;
+use self::filing::Filing;
 pub use self::meters::KeyMeter;
 use self::metrics::Metrics;
 pub use self::notices::post_notices;
@@ -78,6 +84,7 @@ struct Node {
     queue: Queue,
     waiters: Waiters,
     contact: Contact,
+    filing: Filing,
     rollups: Rollups,
     replays: tokio::sync::Semaphore,
     metrics: Metrics,
@@ -96,16 +103,22 @@ impl Engine {
             queue,
             waiters,
             contact,
+            filing: Filing::default(),
             rollups: Rollups::default(),
             replays: tokio::sync::Semaphore::new(replay::AT_ONCE),
             metrics: Metrics::default(),
         });
         let dropped = CancellationToken::new();
         let (tasks, stop) = (node.clone(), dropped.clone());
+        // A task of its own, so that merging the backlog does not hold up the writer.
+        let filer = node.clone();
+        let filer =
+            AbortOnDropHandle::new(tokio::spawn(async move { filer.filing.when_due(&filer.pool).await }));
         tokio::spawn(async move {
             tokio::select! {
                 _ = Writer::new(&tasks).run() => {}
                 _ = tasks.waiters.watch(&tasks.pool, &tasks.clock) => {}
+                _ = filer => {}
                 _ = tasks.pool.close_event() => {}
                 _ = stop.cancelled() => {}
             }

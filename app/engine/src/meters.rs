@@ -18,7 +18,7 @@ pub struct KeyMeter {
 struct StoredCell {
     series: String,
     subject: String,
-    value: String,
+    contents: String,
 }
 
 impl Engine {
@@ -82,7 +82,7 @@ impl Engine {
 
     /// Runs rules on the stored state, and drops their effects.
     pub(crate) async fn peek<T>(&self, rules: impl FnMut(&mut Ledger) -> T) -> Result<T> {
-        let mut connection = self.pool().acquire().await?;
+        let mut connection = self.filed().await?.acquire().await?;
         Ok(store::evaluate(&mut connection, &mut Facts::default(), self.now(), rules).await?.0)
     }
 
@@ -99,7 +99,7 @@ impl Engine {
                 among.iter().map(|(agent, session)| (Busiest::series(agent), *session)).unzip();
             sqlx::query_as!(
                 StoredCell,
-                "SELECT cells.series, cells.subject, value
+                "SELECT cells.series, cells.subject, contents
                  FROM unnest($1::text[], $2::text[]) AS named(series, subject),
                       LATERAL (SELECT * FROM cells WHERE series = named.series AND subject = named.subject LIMIT 1) cells",
                 &series,
@@ -111,7 +111,7 @@ impl Engine {
             // Naming the days lets the index narrow by series too. Today spans at most three of UTC's.
             sqlx::query_as!(
                 StoredCell,
-                "SELECT series, subject, value FROM cells
+                "SELECT series, subject, contents FROM cells
                  WHERE keep_until = ANY(ARRAY[$1, $1::timestamptz + '24 hours', $1::timestamptz + '48 hours']) AND series = ANY($2)",
                 kept_until,
                 &series,
@@ -120,7 +120,11 @@ impl Engine {
         };
         while let Some(row) = rows.try_next().await? {
             if let Some((busiest, meters)) = searches.get_mut(&row.series) {
-                busiest.offer(&row.subject, &serde_json::from_str(&row.value).map_err(unreadable)?, meters);
+                busiest.offer(
+                    &row.subject,
+                    &serde_json::from_str(&row.contents).map_err(unreadable)?,
+                    meters,
+                );
             }
         }
         Ok(())

@@ -60,8 +60,8 @@ impl Default for Places {
 }
 
 impl Places {
-    /// A holder that has its `share` gets no more. The last quarter of `capacity` is for those that hold
-    /// a sixteenth of a share or less.
+    /// A holder gets no more than its `share`, unless in one seat. The last quarter of `capacity` is for those
+    /// that hold a sixteenth of a share or less.
     pub fn new(capacity: usize, share: usize) -> Self {
         Self(Arc::new(Mutex::new(Taken {
             capacity,
@@ -91,7 +91,8 @@ impl Taken {
         let of_holder = self.by_holder.entry(claim.holder.clone()).or_default();
         let is_light = of_holder.saturating_add(more) <= self.share / 16;
         let open = if is_light { self.capacity } else { self.capacity / 4 * 3 };
-        let fits = *of_holder - claim.places < self.share && self.in_all.saturating_add(more) <= open;
+        let is_within_share = *of_holder == claim.places || of_holder.saturating_add(more) <= self.share;
+        let fits = is_within_share && self.in_all.saturating_add(more) <= open;
         if fits {
             *of_holder += more;
             self.in_all += more;

@@ -50,7 +50,11 @@ pub(crate) struct Queue {
     places: Places,
 }
 
-type Seated = (Seat, Box<dyn Job>);
+struct Seated {
+    arrival: u64,
+    seat: Seat,
+    job: Box<dyn Job>,
+}
 
 /// A line for each agent. They are served in turn, so a quiet agent does not wait behind another's flood.
 #[derive(Default)]
@@ -58,16 +62,18 @@ struct Waiting {
     lines: HashMap<Holder, VecDeque<Seated>>,
     /// Those with someone in line, the next first.
     turns: VecDeque<Holder>,
+    arrivals: u64,
     closed: bool,
 }
 
 impl Waiting {
-    fn push(&mut self, (seat, job): Seated) {
+    fn push(&mut self, seat: Seat, job: Box<dyn Job>) {
         let line = self.lines.entry(seat.claim.holder.clone()).or_insert_with_key(|holder| {
             self.turns.push_back(holder.clone());
             VecDeque::new()
         });
-        line.push_back((seat, job));
+        self.arrivals += 1;
+        line.push_back(Seated { arrival: self.arrivals, seat, job });
     }
 
     fn pop(&mut self) -> Option<Seated> {
@@ -94,7 +100,7 @@ impl Queue {
         let seat = self.places.take(claim.holder, claim.places).ok_or(Error::Overloaded)?;
         let job = Box::new(Submitted { rules, outcome: Err(Error::Unavailable), reply });
         if let waiting @ Waiting { closed: false, .. } = &mut *self.waiting.lock() {
-            waiting.push((seat, job));
+            waiting.push(seat, job);
             self.arrived.notify_one();
         } else {
             return Err(Error::Overloaded);
@@ -102,7 +108,7 @@ impl Queue {
         outcome.await.unwrap_or(Err(Error::Overloaded))
     }
 
-    /// All that are waiting, up to a batch, each agent's in order. There is no timer: a lone request goes alone.
+    /// All that are waiting, up to a batch, in order of arrival. There is no timer: a lone request goes alone.
     pub async fn next_batch(&self) -> Vec<Box<dyn Job>> {
         loop {
             let batch = self.take(MAX_BATCH);
@@ -117,11 +123,13 @@ impl Queue {
 
     pub fn take(&self, most: usize) -> Vec<Box<dyn Job>> {
         let (mut waiting, mut batch, mut places) = (self.waiting.lock(), Vec::new(), 0);
-        while let Some((seat, job)) = (places < most).then(|| waiting.pop()).flatten() {
-            places += seat.claim.places;
-            batch.extend((!job.is_abandoned()).then_some(job));
+        while let Some(seated) = (places < most).then(|| waiting.pop()).flatten() {
+            places += seated.seat.claim.places;
+            batch.push(seated);
         }
-        batch
+        drop(waiting);
+        batch.sort_by_key(|seated| seated.arrival);
+        batch.into_iter().map(|seated| seated.job).filter(|job| !job.is_abandoned()).collect()
     }
 
     pub fn depth(&self) -> usize {

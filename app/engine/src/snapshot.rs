@@ -17,6 +17,7 @@ use uuid::Uuid;
 
 use crate::error::unreadable;
 use crate::outage::or_give_up;
+use crate::shared_work::SharedWork;
 use crate::{Error, Result};
 
 const STRANGERS_CHECK_EVERY: Duration = Duration::from_millis(10);
@@ -125,20 +126,20 @@ fn parse<T: FromStr<Err = String>>(stored: String) -> Result<T> {
 
 pub(crate) struct Snapshots {
     latest: RwLock<Arc<Snapshot>>,
-    /// When the last check for a newer version began.
-    checked: tokio::sync::Mutex<Instant>,
+    /// For a newer version.
+    check: SharedWork,
     checked_for_stranger: tokio::sync::Mutex<Instant>,
 }
 
 impl Snapshots {
     pub async fn load(pool: &PgPool) -> Result<Self> {
-        let (checked, mut connection) = (Instant::now(), pool.acquire().await?);
+        let mut connection = pool.acquire().await?;
         let version = current_version(&mut connection).await?;
         let snapshot = Snapshot::read(&mut connection, version).await?;
         Ok(Self {
             latest: RwLock::new(Arc::new(snapshot)),
-            checked: checked.into(),
-            checked_for_stranger: checked.into(),
+            check: SharedWork::default(),
+            checked_for_stranger: Instant::now().into(),
         })
     }
 
@@ -166,17 +167,12 @@ impl Snapshots {
     }
 
     async fn as_of(&self, pool: &PgPool, asked: Instant) -> Result<Arc<Snapshot>> {
-        let mut checked = self.checked.lock().await;
-        if *checked <= asked {
-            let began = Instant::now();
-            or_give_up(async {
-                let mut connection = pool.acquire().await?;
-                let version = current_version(&mut connection).await?;
-                self.at(&mut connection, version).await
-            })
-            .await?;
-            *checked = began;
-        }
+        let check = or_give_up(async {
+            let mut connection = pool.acquire().await?;
+            let version = current_version(&mut connection).await?;
+            self.at(&mut connection, version).await.map(drop)
+        });
+        self.check.since(asked, check).await?;
         Ok(self.latest())
     }
 

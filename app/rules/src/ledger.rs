@@ -94,7 +94,7 @@ pub struct Facts {
 }
 
 impl Facts {
-    /// For when someone else has written.
+    /// For when they cannot be brought up to date.
     pub fn forget(&mut self) {
         *self = Self { allowances: self.allowances.take(), ..Self::default() };
     }
@@ -105,6 +105,11 @@ impl Facts {
         if let Some(allowances) = &mut self.allowances {
             allowances.extend(effects.allowances);
         }
+        self.keep_only_cells();
+    }
+
+    /// For when the cells are brought up to date. The rest is fetched again.
+    pub fn keep_only_cells(&mut self) {
         self.approvals.clear();
         self.tallies.clear();
         self.usage.clear();

@@ -45,7 +45,7 @@ SELECT CASE WHEN is_stopped THEN 'stopped ' WHEN kind = 'tool' THEN 'calls ' ELS
        CASE WHEN is_stopped THEN 'call_cap org refunds' ELSE name END COLLATE "C", count(*)
 FROM requests GROUP BY 1, 2, 3 ORDER BY 1, 2, 3;
 
-INSERT INTO cells (series, subject, value, keep_until)
+INSERT INTO cells (series, subject, contents, keep_until)
 SELECT 'conversation ' || agent_id, session_id,
        json_build_object('Conversation', json_build_object('last_active', began, 'calls', json_build_object(
            'github/get_pr', 1, 'gmail/send_email', 1, 'stripe/refund', (n % 4 <> 0)::int, 'zendesk/get_ticket', 2,

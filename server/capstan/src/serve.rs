@@ -172,7 +172,7 @@ fn upkeep(admin: &Admin, database: &Database) -> Jobs {
     jobs.every(Duration::from_secs(60), "retention", admin.engine().clone(), |engine| async move {
         Ok(engine.delete_expired().await?)
     });
-    jobs.every(Duration::from_secs(2), "rollups", admin.engine().clone(), |engine| async move {
+    jobs.every(Duration::from_secs(10), "rollups", admin.engine().clone(), |engine| async move {
         Ok(engine.roll_up().await?)
     });
     if let Some(postgres) = database.private.clone() {

@@ -10,6 +10,7 @@ use capstan_admin::Upstream;
 use capstan_contract::Problem;
 use capstan_rest::{Context, bearer};
 use futures::{Stream, StreamExt, stream};
+use http_body_util::Full;
 use tokio::time::timeout;
 
 use crate::sender::API_KEY;
@@ -113,7 +114,8 @@ pub(crate) async fn send(
     let mut request = reqwest::Request::new(parts.method.clone(), url);
     *request.headers_mut() = request_headers(parts);
     request.headers_mut().extend(upstream.credential().map_err(Fault::Unsent)?);
-    *request.body_mut() = Some(body).filter(|body| !body.is_empty()).map(Into::into);
+    // Wrapped, since reqwest keeps a copy of plain bytes, and so their room, until the model has answered.
+    *request.body_mut() = (!body.is_empty()).then(|| reqwest::Body::wrap(Full::new(body)));
 
     let name = &upstream.name;
     let sent = timeout(patience, gateway.admin.http().execute(request)).await;

@@ -26,7 +26,7 @@ pub use self::metrics::register_metrics;
 /// How long a reply waits for its settlement, which goes on afterward.
 const SETTLE_WITHIN: Duration = Duration::from_secs(2);
 const RETRY_SETTLING_EVERY: Duration = Duration::from_secs(1);
-/// Keys are trusted for 15 minutes of an outage, so no more settlements than that can pile up.
+/// An hour's worth. Keys are trusted for only 15 minutes of an outage, which bounds how many pile up.
 const SETTLING_TRIES: usize = 3600;
 const MAX_IN_FLIGHT: usize = 4096;
 const MAX_IN_FLIGHT_PER_AGENT: usize = 1024;
@@ -38,6 +38,7 @@ pub struct Gateway {
     tasks: TaskTracker,
     /// One place for each model or MCP request that has not ended.
     in_flight: Places,
+    exporters: traces::Exporters,
 }
 
 impl Gateway {
@@ -46,6 +47,7 @@ impl Gateway {
             admin,
             tasks: TaskTracker::new(),
             in_flight: Places::new(MAX_IN_FLIGHT, MAX_IN_FLIGHT_PER_AGENT),
+            exporters: traces::Exporters::default(),
         }
     }
 

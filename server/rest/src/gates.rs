@@ -31,9 +31,7 @@ async fn run_gate(
     Body(body): Body,
 ) -> Reply<GateReply> {
     let id = LimitId::parse(&id).map_err(|_| Problem::not_found("gate"))?;
-    let value = input::read(&body, passing_value).map_err(Problem::from)?;
-    // The run may wait for minutes, and has its own copy of the value.
-    drop(body);
+    let value = body.read(|body| input::read(body, passing_value)).await?.map_err(Problem::from)?;
     run(&admin, &caller, (id, Vec::new()), value).await
 }
 
@@ -45,18 +43,17 @@ async fn run_chain(
     Calling(caller): Calling,
     Body(body): Body,
 ) -> Reply<GateReply> {
-    let chain = input::read(&body, |fields| {
-        let ids = fields.required_with("gates", |value, at| {
-            let ids = at.list(value, MAX_LIMITS_PER_LIST, LimitId::read)?;
-            let (first, rest) = at.check(ids.split_first().ok_or("Name at least one gate."))?;
-            Some((first.clone(), rest.to_vec()))
-        });
-        let value = passing_value(fields);
-        ids.zip(value)
-    });
-    let (ids, value) = chain.map_err(Problem::from)?;
-    drop(body);
+    let (ids, value) = body.read(|body| input::read(body, chain)).await?.map_err(Problem::from)?;
     run(&admin, &caller, ids, value).await
+}
+
+fn chain(fields: &mut Fields) -> Option<((LimitId, Vec<LimitId>), Value)> {
+    let ids = fields.required_with("gates", |value, at| {
+        let ids = at.list(value, MAX_LIMITS_PER_LIST, LimitId::read)?;
+        let (first, rest) = at.check(ids.split_first().ok_or("Name at least one gate."))?;
+        Some((first.clone(), rest.to_vec()))
+    });
+    ids.zip(passing_value(fields))
 }
 
 /// Null is a value like any other.

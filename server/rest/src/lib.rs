@@ -82,7 +82,10 @@ pub fn router(admin: Admin) -> Router {
         .split_for_parts();
     let document = openapi::document(people_document.merge_from(programs_document));
 
-    let strict = axum::middleware::from_fn_with_state((unasked::Inputs::of(&document), admin.clone()), unasked::refuse);
+    let strict = axum::middleware::from_fn_with_state(
+        (unasked::Inputs::of(&document), admin.clone()),
+        unasked::refuse,
+    );
 
     let for_people = for_people
         .route_layer(strict.clone())

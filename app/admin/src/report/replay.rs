@@ -28,6 +28,7 @@ impl Admin {
         let (replay, summary) = replayed.await.map_err(|error| match error {
             Error::Overloaded => {
                 Problem::new(503, "OVERLOADED", "The replay did not finish in a minute. Try again later.")
+                    .retry_in(60)
             }
             other => engine_failed(other),
         })?;

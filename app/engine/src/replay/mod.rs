@@ -36,7 +36,7 @@ impl Engine {
         let work = async {
             let _place = self.node.replays.acquire().await.map_err(|_| Error::Overloaded)?;
             // Not the pool's: it would read an abandoned query to its end before using the connection again.
-            let mut connection = PgConnection::connect_with(&self.pool().connect_options()).await?;
+            let mut connection = PgConnection::connect_with(&self.filed().await?.connect_options()).await?;
             connection.execute(SESSION_SETTINGS).await?;
             let done = stream(&mut connection, replay, agents, audience).await?;
             connection.close().await?;

@@ -5,11 +5,13 @@ use std::time::{Duration, Instant};
 use capstan_rules::Time;
 use capstan_rules::window::{Period, Span};
 use chrono_tz::Tz;
+use parking_lot::Mutex;
 use sqlx::{AssertSqlSafe, Executor, PgConnection};
-use tokio::sync::Mutex;
 use tokio::time::timeout;
 
 use super::{each_measure, rezone};
+use crate::shared_work::SharedWork;
+use crate::store::PLACE_BITS;
 use crate::{Engine, Result};
 
 /// Past this a report goes ahead on the rollups as they are.
@@ -19,20 +21,21 @@ const REPORTS_WAIT: Duration = Duration::from_secs(2);
 /// in a crash only leaves its rows in the journal, so its commit need not wait for the disk.
 const BEGIN: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ; SET LOCAL lock_timeout = '1s';
     SET LOCAL idle_in_transaction_session_timeout = '10s'; SET LOCAL synchronous_commit = off;
-    SET LOCAL work_mem = '64MB'; SET LOCAL jit = off";
+    SET LOCAL work_mem = '64MB'; SET LOCAL jit = off; SET LOCAL enable_sort = off";
+/// Of the rows that the transaction can see.
+pub(super) const CLEAR_JOURNALS: &str = "DELETE FROM traffic_journal; DELETE FROM batch_journal";
 const LOCK_NOT_AVAILABLE: &str = "55P03";
-const VACUUM_EVERY: Duration = Duration::from_secs(10);
+const VACUUM_EVERY: Duration = Duration::from_secs(5);
 pub(super) const ALL_TIME: Span = Span { start: Time::UNIX_EPOCH, end: Time::MAX_UTC };
 
 pub(crate) struct Rollups {
-    /// When the last rollup on this node began.
-    began: Mutex<Instant>,
-    vacuumed: parking_lot::Mutex<Instant>,
+    work: SharedWork,
+    vacuumed: Mutex<Instant>,
 }
 
 impl Default for Rollups {
     fn default() -> Self {
-        Self { began: Instant::now().into(), vacuumed: Instant::now().into() }
+        Self { work: SharedWork::default(), vacuumed: Instant::now().into() }
     }
 }
 
@@ -46,7 +49,9 @@ impl Engine {
         };
         if is_due {
             // Autovacuum comes once a minute, by when a busy journal is mostly dead rows.
-            self.pool().execute("VACUUM (SKIP_LOCKED, TRUNCATE false) traffic_journal").await?;
+            self.pool()
+                .execute("VACUUM (SKIP_LOCKED, TRUNCATE false) traffic_journal, batch_journal, backlog")
+                .await?;
         }
         Ok(())
     }
@@ -66,25 +71,19 @@ impl Engine {
 
     /// Callers who arrive together share one rollup.
     async fn catch_up(&self) -> Result<()> {
-        let asked = Instant::now();
-        let mut began = self.node.rollups.began.lock().await;
-        if *began > asked {
-            return Ok(());
-        }
-        let now = Instant::now();
-        if state(&mut *self.pool().acquire().await?).await?.has_work {
+        let work = async {
+            if !state(&mut *self.pool().acquire().await?).await?.has_work {
+                return Ok(());
+            }
             let mut transaction = self.pool().begin_with(BEGIN).await?;
-            match transaction.execute("LOCK report_state IN EXCLUSIVE MODE").await {
-                Err(sqlx::Error::Database(error)) if error.code().as_deref() == Some(LOCK_NOT_AVAILABLE) => {
-                    return Ok(());
-                }
-                locked => locked?,
-            };
+            transaction.execute("LOCK report_state IN EXCLUSIVE MODE").await?;
             roll_up(&mut transaction).await?;
-            transaction.commit().await?;
+            Ok(transaction.commit().await?)
+        };
+        match self.node.rollups.work.since(Instant::now(), work).await {
+            Err(error) if error.is_among(&[LOCK_NOT_AVAILABLE]) => Ok(()),
+            outcome => outcome,
         }
-        *began = now;
-        Ok(())
     }
 }
 
@@ -99,7 +98,8 @@ async fn state(db: &mut PgConnection) -> Result<State> {
     let state = sqlx::query_as!(
         State,
         r#"SELECT timezone AS zone, zone AS "wanted!",
-                  zone <> timezone OR EXISTS (SELECT FROM traffic_journal) OR EXISTS (SELECT FROM repricings) AS "has_work!"
+                  zone <> timezone OR EXISTS (SELECT FROM traffic_journal) OR EXISTS (SELECT FROM batch_journal)
+                      OR EXISTS (SELECT FROM repricings) AS "has_work!"
            FROM report_state, (SELECT coalesce(limits->>'timezone', 'UTC') AS zone FROM organization) wanted"#
     );
     Ok(state.fetch_one(db).await?)
@@ -116,8 +116,9 @@ async fn roll_up(db: &mut PgConnection) -> Result<()> {
     if zone.is_empty() {
         rezone::build(db, parsed(&wanted)).await?;
     } else {
-        let source = "DELETE FROM traffic_journal WHERE at >= $1 AND at < $2 RETURNING *";
-        add_days(db, "traffic_journal", source, ALL_TIME, parsed(&zone)).await?;
+        let journals = "(SELECT at FROM traffic_journal UNION ALL SELECT at FROM batch_journal) journals";
+        add_days(db, journals, &journalled(), ALL_TIME, parsed(&zone)).await?;
+        db.execute(CLEAR_JOURNALS).await?;
         if zone == wanted {
             return Ok(());
         }
@@ -125,6 +126,27 @@ async fn roll_up(db: &mut PgConnection) -> Result<()> {
     }
     sqlx::query!("UPDATE report_state SET timezone = $1", wanted).execute(db).await?;
     Ok(())
+}
+
+/// The traffic from `$1` to `$2` that is not rolled up, by quarter hour.
+fn journalled() -> String {
+    let (names, sums) = (each_measure("#"), each_measure("sum(#)"));
+    format!(
+        "SELECT quarter AS at, agent_id AS agent, key_id::text AS key, coalesce(person, '') AS person,
+                coalesce(tenant, '') AS tenant, CASE kind WHEN 'model' THEN canonical ELSE '' END AS model,
+                CASE kind WHEN 'tool' THEN canonical ELSE '' END AS tool, {names}
+         FROM (SELECT quarter, agent_id, key_id, person, tenant, kind, canonical, count(*) AS allowed
+               FROM (SELECT *, date_bin('15 minutes', at, $1) AS quarter FROM batch_journal
+                     WHERE at >= $1 AND at < $2 OFFSET 0) batch,
+                    LATERAL (SELECT agent_id, key_id, person, tenant, kind, canonical FROM calls
+                             WHERE at = batch.at AND seq >> {PLACE_BITS} = turn AND outcome = 'allow' OFFSET 0) call
+               GROUP BY 1, 2, 3, 4, 5, 6, 7) allows,
+              (SELECT 0 AS blocked, 0 AS held, 0 AS input, 0 AS output, 0 AS cache_read, 0 AS cache_write, 0 AS cost,
+                      0 AS estimated_tokens, 0 AS estimated_cost) nothing_else
+         UNION ALL
+         SELECT date_bin('15 minutes', at, $1), agent, key, person, tenant, model, tool, {sums}
+         FROM traffic_journal WHERE at >= $1 AND at < $2 GROUP BY 1, 2, 3, 4, 5, 6, 7"
+    )
 }
 
 /// Adds `source` for each day of `span` on which `table` has rows.

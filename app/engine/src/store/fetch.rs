@@ -6,6 +6,7 @@ use capstan_rules::{Time, Usage};
 use sqlx::PgConnection;
 use uuid::Uuid;
 
+use super::backlog;
 use crate::Result;
 use crate::error::unreadable;
 
@@ -16,6 +17,9 @@ pub async fn fetch(connection: &mut PgConnection, needs: Needs, facts: &mut Fact
     if !needs.approvals.is_empty() {
         approvals(connection, needs.approvals.into_iter().collect(), facts).await?;
     }
+    if !(needs.tallies.is_empty() && needs.usage.is_empty()) {
+        backlog::file(connection).await?;
+    }
     if !needs.tallies.is_empty() {
         tallies(connection, needs.tallies.into_iter().collect(), facts).await?;
     }
@@ -23,7 +27,12 @@ pub async fn fetch(connection: &mut PgConnection, needs: Needs, facts: &mut Fact
         usage(connection, needs.usage.into_iter().collect(), facts).await?;
     }
     if !needs.successors.is_empty() {
-        successors(connection, needs.successors.into_iter().collect(), facts).await?;
+        let keys: Vec<_> = needs.successors.into_iter().collect();
+        // The backlog only adds to the end of a series, so it matters only where the table has no successor.
+        if !successors(connection, &keys, facts).await? {
+            backlog::file(connection).await?;
+            successors(connection, &keys, facts).await?;
+        }
     }
     Ok(())
 }
@@ -32,7 +41,7 @@ async fn cells(connection: &mut PgConnection, keys: Vec<Key>, facts: &mut Facts)
     let (series, subjects): (Vec<&str>, Vec<&str>) =
         keys.iter().map(|key| (&*key.series, &*key.subject)).unzip();
     let found = sqlx::query!(
-        r#"SELECT cells.series, cells.subject, value
+        r#"SELECT cells.series, cells.subject, contents
            FROM unnest($1::text[], $2::text[]) AS wanted(series, subject),
                 LATERAL (SELECT * FROM cells WHERE series = wanted.series AND subject = wanted.subject LIMIT 1) cells"#,
         &series as _,
@@ -41,7 +50,7 @@ async fn cells(connection: &mut PgConnection, keys: Vec<Key>, facts: &mut Facts)
     let found = found.fetch_all(connection).await?;
     facts.cells.extend(keys.into_iter().map(|key| (key, None)));
     for row in found {
-        let cell = serde_json::from_str(&row.value).map_err(unreadable)?;
+        let cell = serde_json::from_str(&row.contents).map_err(unreadable)?;
         facts.cells.insert(Key { series: row.series, subject: row.subject }, Some(cell));
     }
     Ok(())
@@ -113,20 +122,20 @@ async fn usage(connection: &mut PgConnection, queries: Vec<TallyQuery>, facts: &
     Ok(())
 }
 
-async fn successors(connection: &mut PgConnection, keys: Vec<Key>, facts: &mut Facts) -> Result<()> {
+/// Says whether every key has one.
+async fn successors(connection: &mut PgConnection, keys: &[Key], facts: &mut Facts) -> Result<bool> {
     let (series, subjects): (Vec<&str>, Vec<&str>) =
         keys.iter().map(|key| (&*key.series, &*key.subject)).unzip();
     let found = sqlx::query_scalar!(
-        "SELECT (SELECT value FROM cells WHERE series = wanted.series AND subject > wanted.subject ORDER BY subject LIMIT 1)
+        "SELECT (SELECT contents FROM cells WHERE series = wanted.series AND subject > wanted.subject ORDER BY subject LIMIT 1)
          FROM unnest($1::text[], $2::text[]) WITH ORDINALITY AS wanted(series, subject, place) ORDER BY place",
         &series as _,
         &subjects as _,
     );
     let found = found.fetch_all(connection).await?;
-    for (key, value) in keys.into_iter().zip(found) {
-        facts
-            .successors
-            .insert(key, value.as_deref().map(serde_json::from_str).transpose().map_err(unreadable)?);
+    for (key, contents) in keys.iter().zip(&found) {
+        let cell = contents.as_deref().map(serde_json::from_str).transpose().map_err(unreadable)?;
+        facts.successors.insert(key.clone(), cell);
     }
-    Ok(())
+    Ok(found.iter().all(Option::is_some))
 }

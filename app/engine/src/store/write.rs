@@ -4,8 +4,9 @@ use capstan_rules::ledger::Effects;
 use capstan_rules::{CallFacts, Time};
 use serde_json::{Value, json};
 use sqlx::PgConnection;
+use sqlx::types::Json;
 
-use super::CallLog;
+use super::{CallLog, PLACE_BITS, changes, column};
 use crate::Result;
 use crate::error::unreadable;
 
@@ -17,59 +18,45 @@ pub async fn write(
     log: &mut CallLog,
     now: Time,
 ) -> Result<bool> {
-    let cells: Vec<_> = effects.cells.iter().collect();
-    let values = cells.iter().map(|(_, (cell, _))| serde_json::to_string(cell));
-    let values = values.collect::<Result<Vec<_>, _>>().map_err(unreadable)?;
-    let tallies: Vec<_> = effects.tallies.iter().collect();
-    let calls = log.rows(&effects.calls, now);
+    let (calls, lines) = (log.rows(&effects.calls, now), &effects.usage_records);
     let facts: Vec<&CallFacts> = calls.iter().map(|row| &row.record.facts).collect();
     let (keys, tenants) = (log.keys_to_stamp(&effects.calls), log.tenants_to_stamp(&effects.tenants_seen));
-    let (sums, lines): (Vec<_>, _) = (effects.usage_tallies.iter().collect(), &effects.usage_records);
-    let seq = |place: i64| (turn << 20) + place;
+    let seq = |place: i64| (turn << PLACE_BITS) + place;
 
     let statement = sqlx::query_file_scalar!(
         "src/store/write.sql",
         turn,
         now,
-        column(&cells, |(key, _)| key.series.as_str()) as _,
-        column(&cells, |(key, _)| key.subject.as_str()) as _,
-        &values,
-        column(&cells, |(_, (_, keep_until))| *keep_until) as _,
-        column(&tallies, |(tally, _)| tally.scope.as_str()) as _,
-        column(&tallies, |(tally, _)| tally.slot) as _,
-        column(&tallies, |(tally, _)| tally.item.as_str()) as _,
-        column(&tallies, |(_, amount)| **amount) as _,
+        changes::pack(effects)?,
         approval_rows(effects)?,
         &keys,
+        column(&tenants, |tenant| tenant.as_str()) as _,
         column(&calls, |row| row.at) as _,
         column(&calls, |row| row.id) as _,
-        column(&calls, |row| row.repeats) as _,
-        column(&calls, |row| row.record.count.map(|(used, _)| used)) as _,
-        column(&calls, |row| row.record.count.map(|(_, size)| size)) as _,
         column(&facts, |call| call.key_id) as _,
-        column(&facts, |call| call.approval_id) as _,
+        sparse(&facts, |call| call.approval_id) as _,
+        sparse(&calls, |row| row.record.count.map(|(used, _)| used)) as _,
+        sparse(&calls, |row| row.record.count.map(|(_, size)| size)) as _,
+        column(&calls, |row| row.repeats) as _,
         column(&facts, |call| call.replayed) as _,
         column(&facts, |call| call.agent.as_str()) as _,
-        column(&facts, |call| call.person.as_ref().map(|person| person.as_str())) as _,
-        column(&facts, |call| call.tenant.as_ref().map(|tenant| tenant.as_str())) as _,
-        column(&facts, |call| call.session.as_ref().map(|session| session.as_str())) as _,
+        sparse(&facts, |call| call.person.as_ref().map(|person| person.as_str())) as _,
+        sparse(&facts, |call| call.tenant.as_ref().map(|tenant| tenant.as_str())) as _,
+        sparse(&facts, |call| call.session.as_ref().map(|session| session.as_str())) as _,
         column(&facts, |call| call.called.kind()) as _,
         column(&facts, |call| call.called.name()) as _,
         column(&facts, |call| call.stage.as_str()) as _,
         column(&facts, |call| call.verdict.as_str()) as _,
-        column(&facts, |call| call.code.map(|code| code.as_str())) as _,
-        column(&facts, |call| call.limit.as_ref().map(|(id, ..)| id.as_str())) as _,
-        column(&tenants, |tenant| tenant.as_str()) as _,
-        column(&sums, |(tally, _)| tally.scope.as_str()) as _,
-        column(&sums, |(tally, _)| tally.slot) as _,
-        column(&sums, |(tally, _)| tally.item.0.as_str()) as _,
-        column(&sums, |(tally, _)| tally.item.1) as _,
-        column(&sums, |(_, usage)| usage.input) as _,
-        column(&sums, |(_, usage)| usage.output) as _,
-        column(&sums, |(_, usage)| usage.cache_read) as _,
-        column(&sums, |(_, usage)| usage.cache_write) as _,
-        column(&sums, |(_, usage)| usage.queries) as _,
-        column(&sums, |(_, usage)| usage.cost) as _,
+        sparse(&facts, |call| call.code.map(|code| code.as_str())) as _,
+        sparse(&facts, |call| call.limit.as_ref().map(|(id, ..)| id.as_str())) as _,
+        column(&facts, |call| call.called.canonical()) as _,
+        sparse(&facts, |call| call.limit.as_ref().map(|(_, kind, ..)| kind.as_str())) as _,
+        sparse(&facts, |call| call.limit.as_ref().map(|(_, _, source, _)| source.as_str())) as _,
+        sparse(&facts, |call| call.limit.as_ref().map(|(.., unit)| unit.as_str())) as _,
+        column(&calls, |row| seq(row.record.place)) as _,
+        column(&calls, |row| row.record.context) as _,
+        column(&calls, |row| row.record.in_reply) as _,
+        sparse(&calls, |row| (!row.record.observed.is_empty()).then_some(Json(&row.record.observed))) as _,
         column(lines, |line| line.charge.at) as _,
         column(lines, |line| line.charge.era) as _,
         column(lines, |line| line.charge.key_id) as _,
@@ -81,20 +68,12 @@ pub async fn write(
         column(lines, |line| line.usage.cost) as _,
         column(lines, |line| line.estimated) as _,
         column(lines, |line| line.charge.agent.as_str()) as _,
-        column(lines, |line| line.charge.person.as_ref().map(|person| person.as_str())) as _,
-        column(lines, |line| line.charge.tenant.as_ref().map(|tenant| tenant.as_str())) as _,
+        sparse(lines, |line| line.charge.person.as_ref().map(|person| person.as_str())) as _,
+        sparse(lines, |line| line.charge.tenant.as_ref().map(|tenant| tenant.as_str())) as _,
         column(lines, |line| line.charge.model.as_str()) as _,
-        column(&facts, |call| call.called.canonical()) as _,
-        column(&facts, |call| call.limit.as_ref().map(|(_, kind, ..)| kind.as_str())) as _,
-        column(&facts, |call| call.limit.as_ref().map(|(_, _, source, _)| source.as_str())) as _,
-        column(&facts, |call| call.limit.as_ref().map(|(.., unit)| unit.as_str())) as _,
-        observed_by_call(effects),
-        column(&calls, |row| seq(row.record.place)) as _,
-        column(&calls, |row| row.record.context) as _,
-        column(&calls, |row| row.record.in_reply) as _,
         column(lines, |line| seq(line.place)) as _,
-        column(lines, |line| line.charge.request) as _,
-        column(lines, |line| (!line.reserves).then_some(now)) as _,
+        sparse(lines, |line| line.charge.request) as _,
+        sparse(lines, |line| (!line.reserves).then_some(now)) as _,
     );
     let written = statement.fetch_optional(&mut *connection).await?.is_some();
     if written && !effects.notices.is_empty() {
@@ -106,8 +85,9 @@ pub async fn write(
     Ok(written)
 }
 
-fn column<'a, Row, T>(rows: &'a [Row], field: impl Fn(&'a Row) -> T) -> Vec<T> {
-    rows.iter().map(field).collect()
+/// Empty if no row has a value, since `unnest` fills a short array out with NULL.
+fn sparse<'a, Row, T>(rows: &'a [Row], field: impl Fn(&'a Row) -> Option<T>) -> Vec<Option<T>> {
+    if rows.iter().any(|row| field(row).is_some()) { column(rows, field) } else { Vec::new() }
 }
 
 /// As JSON, since an array parameter cannot hold a list for each row.
@@ -124,11 +104,4 @@ fn approval_rows(effects: &Effects) -> Result<Value> {
         }))
     };
     effects.approvals.values().map(row).collect()
-}
-
-/// By the id of each call that an observing limit would have refused. Most batches have none.
-fn observed_by_call(effects: &Effects) -> Option<Value> {
-    let mut calls = effects.calls.iter().filter(|call| !call.observed.is_empty()).peekable();
-    calls.peek()?;
-    Some(calls.map(|call| (call.id.to_string(), json!(call.observed))).collect())
 }

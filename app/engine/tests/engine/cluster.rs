@@ -159,6 +159,11 @@ impl Cluster {
         self.meters().await.iter().map(|meter| meter.used).collect()
     }
 
+    pub async fn cells_once_filed(&self) -> i64 {
+        self.nodes[0].tick().await.unwrap();
+        self.number("SELECT count(*) FROM cells").await
+    }
+
     pub async fn number(&self, query: &'static str) -> i64 {
         sqlx::query_scalar(query).fetch_one(&self.pool).await.unwrap()
     }

@@ -96,7 +96,7 @@ async fn a_cap_added_under_load_counts_every_call_exactly_once(pool: PgPool) {
 async fn one_agents_flood_of_many_or_of_large_requests_is_shed_and_another_is_still_served(pool: PgPool) {
     let cluster = Cluster::start(pool, json!({})).await;
     let other = cluster.new_key("billing", None).await;
-    for (bytes, sent, admitted) in [(0, 2100, 2048), (1 << 20, 40, 16)] {
+    for (bytes, sent, admitted) in [(0, 2100, 2048), (1 << 20, 40, 15)] {
         let request = Request::read(&json!({ "tool": "a", "arguments": "x".repeat(bytes) })).unwrap();
         let callers = std::iter::repeat_n(&cluster.caller, sent).chain([&other]);
         // The test's runtime has one thread, so all of these queue before the writer wakes.

@@ -62,12 +62,11 @@ async fn unknown_keys_get_at_most_a_hundred_checks_a_second(pool: PgPool) {
 }
 
 #[test]
-fn a_seat_widens_only_while_its_holders_other_seats_are_within_its_share() {
+fn a_holder_passes_its_share_only_with_one_seat() {
     let (places, holder) = (Places::new(1000, 100), || Holder::Agent(support()));
     let mut first = places.take(holder(), 10).unwrap();
-    let mut second = places.take(holder(), 10).unwrap();
+    let second = places.take(holder(), 10).unwrap();
+    assert!(first.widen(90) && !first.widen(91) && places.take(holder(), 1).is_none());
+    drop(second);
     assert!(first.widen(200) && !first.widen(800));
-    assert!(!second.widen(11) && places.take(holder(), 1).is_none());
-    drop(first);
-    assert!(second.widen(11));
 }

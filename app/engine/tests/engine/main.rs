@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod against_memory;
+mod backlog;
 mod cluster;
 mod exactness;
 mod floods;

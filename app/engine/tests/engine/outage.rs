@@ -2,8 +2,9 @@
 
 use std::sync::{Arc, Mutex};
 
-use capstan_engine::{Engine, Error};
+use capstan_engine::{Engine, Error, PolicyChange};
 use capstan_rules::{Decision, Port, QuotaCheck, Request, UsageReport};
+use futures::StreamExt;
 use serde_json::{Value, json};
 use sqlx::PgPool;
 use tokio::sync::watch;
@@ -110,7 +111,36 @@ async fn a_busy_database_is_no_outage_and_switches_no_limit_off(pool: PgPool) {
     cluster.ask(0, json!({ "tool": "search" })).await;
     let mut hog = cluster.pool.begin().await.unwrap();
     sqlx::query("SELECT FROM ledger FOR UPDATE").execute(&mut *hog).await.unwrap();
-    assert!(ask(&cluster.nodes[0], &cluster, json!({ "tool": "search" })).await.is_err());
+    let error = ask(&cluster.nodes[0], &cluster, json!({ "tool": "search" })).await.unwrap_err();
+    assert!(matches!(error, Error::Overloaded) || error.to_string().contains("statement timeout"), "{error}");
+}
+
+#[sqlx::test(migrator = "capstan_engine::MIGRATOR")]
+async fn a_slow_batch_that_loses_its_connection_switches_no_limit_off(pool: PgPool) {
+    let cluster = Cluster::start(pool, json!({ "rate_limit_rpm": 1 })).await;
+    cluster.ask(0, json!({ "tool": "search" })).await;
+    let mut hog = cluster.pool.begin().await.unwrap();
+    sqlx::query("SELECT FROM ledger FOR UPDATE").execute(&mut *hog).await.unwrap();
+    let end_it = "SELECT count(pg_terminate_backend(pid)) FROM pg_stat_activity
+        WHERE datname = current_database() AND wait_event_type = 'Lock' AND query_start < now() - interval '1 s'";
+    tokio::select! {
+        answer = ask(&cluster.nodes[0], &cluster, json!({ "tool": "search" })) => assert!(answer.is_err(), "{answer:?}"),
+        () = async { loop { cluster.number(end_it).await; } } => {}
+    }
+}
+
+#[sqlx::test(migrator = "capstan_engine::MIGRATOR")]
+async fn a_node_that_freezes_while_reading_under_the_lock_loses_it(pool: PgPool) {
+    let cluster = Cluster::start(pool, json!({})).await;
+    let mut frozen = PolicyChange::begin(&cluster.pool).await.unwrap();
+    let endless = sqlx::query("SELECT repeat('x', 10000), generate_series(1, 100000000)");
+    let mut rows = endless.fetch(frozen.connection());
+    rows.next().await.unwrap().unwrap();
+
+    let search = || ask(&cluster.nodes[0], &cluster, json!({ "tool": "search" }));
+    // On a busy machine the first batch can run out of time.
+    assert!(search().await.is_ok() || search().await.is_ok());
+    while let Some(Ok(_)) = rows.next().await {}
 }
 
 #[sqlx::test(migrator = "capstan_engine::MIGRATOR")]

@@ -40,13 +40,8 @@ async fn upkeep_sweeps_dead_cells_and_leaves_live_counts(pool: PgPool) {
     let org = json!({ "call_caps": [cap("a", 1, "conversation", "block")], "rate_limit_rpm": 9 });
     let cluster = Cluster::start(pool, org).await;
     cluster.ask(0, json!({ "tool": "a", "session_id": "s", "call_id": "c", "stage": "proposed" })).await;
-    assert_eq!(cluster.number("SELECT count(*) FROM cells").await, 6);
+    assert_eq!(cluster.cells_once_filed().await, 6);
     cluster.wait(29 * 24 * 3600);
-    cluster.nodes[0].tick().await.unwrap();
-    assert_eq!(
-        cluster.number("SELECT count(*) FROM cells").await,
-        2,
-        "the conversation, and the tool's name"
-    );
+    assert_eq!(cluster.cells_once_filed().await, 2, "the conversation, and the tool's name");
     assert_eq!(cluster.code(1, json!({ "tool": "a", "session_id": "s" })).await, "CALL_CAP_EXCEEDED");
 }

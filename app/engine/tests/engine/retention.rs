@@ -125,7 +125,7 @@ async fn nothing_that_traffic_leaves_stays_for_ever_but_storage_in_use(pool: PgP
     );
     assert_eq!(
         filled.fetch_all(&cluster.pool).await.unwrap().join(" "),
-        "_sqlx_migrations agents cells ledger organization people report_state retention runtime_keys tenants"
+        "_sqlx_migrations agents cells filing ledger organization people report_state retention runtime_keys tenants"
     );
     let left = "SELECT id FROM tenants UNION ALL SELECT series || ' ' || subject FROM cells ORDER BY 1";
     let left: Vec<String> = sqlx::query_scalar(left).fetch_all(&cluster.pool).await.unwrap();
@@ -160,14 +160,13 @@ async fn what_a_request_needs_for_a_minute_is_gone_within_the_hour(pool: PgPool)
     let cluster = Cluster::start(pool, json!({})).await;
     let call = |n| json!({ "tool": "a", "call_id": format!("c{n}"), "stage": "proposed", "arguments": [n] });
     cluster.ask(0, call(0)).await;
-    let cells = cluster.number("SELECT count(*) FROM cells").await;
+    let cells = cluster.cells_once_filed().await;
     for n in 1..20 {
         cluster.ask(0, call(n)).await;
     }
-    assert!(cluster.number("SELECT count(*) FROM cells").await >= cells + 19);
+    assert!(cluster.cells_once_filed().await >= cells + 19);
     cluster.wait(3600);
-    cluster.nodes[0].tick().await.unwrap();
-    assert!(cluster.number("SELECT count(*) FROM cells").await < cells);
+    assert!(cluster.cells_once_filed().await < cells);
 }
 
 #[sqlx::test(migrator = "capstan_engine::MIGRATOR")]

@@ -1,5 +1,6 @@
 //! Running gates. A gate passes its input on or denies it, and is never an error.
 
+use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -74,19 +75,21 @@ pub fn run(
         let reason = if agent.paused { "agent paused" } else { "key names no person" };
         return Ok(Some(Denial { index: 0, reason: reason.into(), reopens: None }));
     }
+    // A key can be the hash of a whole input, and a chain can ask for it many times.
+    let mut keys = HashMap::default();
     Ok(gates.into_iter().enumerate().find_map(|(index, gate)| {
-        let (key, _) = gate.key_for(input);
-        let reason = of_key(&agent.id, gate, &key, ledger).reason;
+        let key: &str = keys.entry(&gate.key_expr).or_insert_with(|| gate.key_for(input).0);
+        let reason = of_key(&agent.id, gate, key, ledger).reason;
         let mut reopens = None;
         if let GateRule::Ratelimit { policy, max_wait_seconds, .. } = gate.rule {
             let is_new = gate.is_per_key()
-                && ledger.get::<Counter>(&Key::new(keys_series(&agent.id, gate), &*key)).is_none();
+                && ledger.get::<Counter>(&Key::new(keys_series(&agent.id, gate), key)).is_none();
             if is_new && let Err(kind) = creation::admit(ledger, caller, Novelty::GateKey) {
                 let reason = format!("too many new keys ({}/60s)", kind.a_minute());
                 return Some(Denial { index, reason, reopens });
             }
             // Every run is a hit, denied or not.
-            let hits = hits(&agent.id, gate, &key, ledger);
+            let hits = hits(&agent.id, gate, key, ledger);
             reopens = hits
                 .window()
                 .filter(|_| policy == GatePolicy::Wait)

@@ -77,7 +77,8 @@ impl Client {
         self.has_asked.store(true, Relaxed);
         let path = request.uri().path();
         let mut response = if self.shared.is_stopping.load(Relaxed) && path == READY {
-            Failure::from(Problem::new(503, "SHUTTING_DOWN", "This server is stopping.")).into_response()
+            Failure::from(Problem::new(503, "SHUTTING_DOWN", "This server is stopping.").retry_in(1))
+                .into_response()
         } else if self.place.is_none() && !PROBES.contains(&path) {
             turn_away(request).await
         } else {

@@ -41,8 +41,12 @@ pub async fn assert_whole(pool: &PgPool, before: &Rows) {
     assert_eq!(after["_sqlx_migrations"].len(), MIGRATOR.iter().count());
     for (table, rows) in before {
         for row in rows {
-            let holds_it =
-                |kept: &Value| row.as_object().unwrap().iter().all(|(name, was)| kept[name] == *was);
+            let holds_it = |kept: &Value| {
+                row.as_object().unwrap().iter().all(|(name, was)| match (table.as_str(), name.as_str()) {
+                    ("cells", "value") => kept["contents"] == *was,
+                    _ => kept[name] == *was,
+                })
+            };
             assert!(after[table].iter().any(holds_it), "{table} lost {row}");
         }
     }

@@ -6,6 +6,9 @@ mod encoding;
 mod otlp;
 mod parts;
 
+use std::collections::HashMap;
+use std::sync::Arc;
+
 use axum::Router;
 use axum::extract::{Request, State};
 use axum::http::HeaderMap;
@@ -14,7 +17,8 @@ use axum::routing::post;
 use capstan_admin::{parsing, problem_of, too_many_new};
 use capstan_contract::Problem;
 use capstan_rest::read_body;
-use capstan_rules::{FieldError, Rejection, Subject};
+use capstan_rules::{AgentId, FieldError, Rejection, Subject};
+use tokio::sync::{Mutex, OwnedMutexGuard};
 
 use self::attributes::Party;
 use self::batch::Batch;
@@ -31,6 +35,17 @@ const BYTES_PER_SPAN: usize = 512;
 
 pub(crate) fn routes() -> Router<Gateway> {
     Router::new().route("/v1/traces", post(export))
+}
+
+/// An agent has one export at a time in line to be parsed, so that its flood keeps nobody else waiting.
+#[derive(Clone, Default)]
+pub(crate) struct Exporters(Arc<parking_lot::Mutex<HashMap<AgentId, Arc<Mutex<()>>>>>);
+
+impl Exporters {
+    async fn turn_of(&self, agent: &AgentId) -> OwnedMutexGuard<()> {
+        let line = self.0.lock().entry(agent.clone()).or_default().clone();
+        line.lock_owned().await
+    }
 }
 
 async fn export(State(gateway): State<Gateway>, request: Request) -> Response {
@@ -50,7 +65,9 @@ async fn record(gateway: &Gateway, encoding: Encoding, request: Request) -> Resu
     room.hold(LEAST_ROOM)?;
 
     // Its size says little until it has been inflated and decoded.
+    let turn = gateway.exporters.turn_of(&sender.caller.agent).await;
     let reading = parsing::in_turn(MAX_BYTES, move || {
+        let _turn = turn;
         encoding.read(&parts.headers, &body).map(|export| Batch::of(&export, &party))
     });
     let mut batch = reading.await??;

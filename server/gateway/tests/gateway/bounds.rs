@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use axum::Router;
 use axum::body::Body;
+use futures::StreamExt;
 use futures::future::join_all;
+use futures::stream::FuturesUnordered;
 use reqwest::Method;
 use serde_json::{Value, json};
 use sqlx::PgPool;
@@ -63,6 +65,37 @@ async fn an_agent_that_holds_its_share_of_bodies_is_shed_unread_and_others_are_s
     drop(stalled);
     let given_back = async { while world.agent.authorize(large_call()).await.status != 200 {} };
     timeout(Duration::from_secs(30), given_back).await.unwrap();
+}
+
+#[sqlx::test(migrator = "capstan_engine::MIGRATOR")]
+async fn a_prompt_that_has_been_sent_holds_no_room_while_the_model_works(pool: PgPool) {
+    let world = World::start(pool).await;
+    let (arrived, mut arrivals) = tokio::sync::mpsc::unbounded_channel();
+    let working = async move |request: axum::extract::Request| {
+        let stated = request.headers().contains_key("content-length");
+        axum::body::to_bytes(request.into_body(), usize::MAX).await.unwrap();
+        arrived.send(stated).unwrap();
+        std::future::pending::<()>().await
+    };
+    let _upstream = world.upstream("openai", "openai", Router::new().fallback(working)).await;
+    let prompt = format!(r#"{{"model":"m","messages":[]{}}}"#, " ".repeat(20 << 20));
+    let mut waiting = FuturesUnordered::new();
+    for _ in 0..3 {
+        waiting.push(world.agent.post("/gateway/openai/v1/chat/completions", prompt.clone()));
+        tokio::select! {
+            stated = arrivals.recv() => assert_eq!(stated, Some(true)),
+            Some(reply) = waiting.next() => panic!("{}", reply.body),
+        }
+    }
+}
+
+#[sqlx::test(migrator = "capstan_engine::MIGRATOR")]
+async fn a_request_that_would_pass_its_agents_share_is_shed(pool: PgPool) {
+    let world = World::start(pool).await;
+    let _upstream = world.upstream("openai", "openai", Router::new()).await;
+    let path = "/gateway/openai/v1/chat/completions";
+    let (status, _stalled) = announce(&world, path, 32 << 20).await;
+    assert_eq!([status, announce(&world, path, 17 << 20).await.0], [100, 503]);
 }
 
 #[sqlx::test(migrator = "capstan_engine::MIGRATOR")]
