@@ -8,7 +8,7 @@ use capstan_engine::{Holder, Places, Seat};
 
 use crate::{Actor, Admin, Result};
 
-const IN_ALL: usize = 128 << 20;
+const IN_ALL: usize = 96 << 20;
 const SHARE: usize = 48 << 20;
 /// No more than its connection's own buffers, so it is not counted, and never refused.
 const SMALL_BYTES: usize = 16 << 10;

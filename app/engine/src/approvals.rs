@@ -115,7 +115,7 @@ impl Engine {
              ORDER BY at DESC, id DESC LIMIT $5",
             approval.agent.as_str(), session.as_str(), approval.created_at, approval.id, EARLIER_CALLS,
         );
-        let calls = latest.fetch_all(self.pool()).await?.into_iter().rev().map(|row| {
+        let calls = latest.fetch_all(self.with_records().await?).await?.into_iter().rev().map(|row| {
             let verdict = Verdict::parse(&row.outcome).ok_or_else(|| unreadable("unknown outcome"))?;
             Ok(EarlierCall { at: row.at, name: row.name, verdict })
         });
@@ -125,7 +125,7 @@ impl Engine {
     /// A transaction for [`Engine::answer`]. Decisions wait from the answer to the commit.
     pub async fn begin(&self) -> Result<PgTransaction<'static>> {
         // Filed first, so that little is left to file under the lock.
-        Ok(self.filed().await?.begin_with(store::BEGIN).await?)
+        Ok(self.with_counts().await?.begin_with(store::BEGIN).await?)
     }
 
     /// Approves or denies within the caller's transaction, so that its audit entry commits with it.

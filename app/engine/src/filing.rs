@@ -1,4 +1,4 @@
-//! When the backlog is filed: before anyone reads counts from the tables, and whenever it grows long.
+//! When a backlog is filed: before anyone reads its tables, and whenever it grows long.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
@@ -9,17 +9,32 @@ use tokio::time::timeout;
 
 use crate::outage::or_give_up;
 use crate::shared_work::SharedWork;
-use crate::store::backlog;
+use crate::store::{backlog, records};
 use crate::{Engine, Result};
 
-/// In changes. More would rewrite busy counters less often, and keep a reader waiting longer.
-const DUE_AT: usize = 30_000;
-const OVERDUE_AT: usize = 2 * DUE_AT;
 const LONGEST_PAUSE: Duration = Duration::from_millis(100);
 
-#[derive(Default)]
+#[derive(Clone, Copy)]
+pub(crate) enum Backlog {
+    /// Changes to cells and tallies.
+    Counts,
+    /// Of calls and usage.
+    Records,
+}
+
+impl Backlog {
+    /// More would rewrite busy rows less often, and keep a reader waiting longer.
+    fn due_at(self) -> usize {
+        match self {
+            Self::Counts => 30_000,
+            Self::Records => 8_000,
+        }
+    }
+}
+
 pub(crate) struct Filing {
-    /// The changes that this node has added, and that no filing has begun on.
+    backlog: Backlog,
+    /// What this node has added, and no filing has begun on.
     waiting: AtomicUsize,
     due: Notify,
     begun: Notify,
@@ -27,8 +42,18 @@ pub(crate) struct Filing {
 }
 
 impl Filing {
-    pub fn added(&self, changes: usize) {
-        if self.waiting.fetch_add(changes, Relaxed) + changes >= DUE_AT {
+    pub fn of(backlog: Backlog) -> Self {
+        Self {
+            backlog,
+            waiting: 0.into(),
+            due: Notify::new(),
+            begun: Notify::new(),
+            work: SharedWork::default(),
+        }
+    }
+
+    pub fn added(&self, count: usize) {
+        if self.waiting.fetch_add(count, Relaxed) + count >= self.backlog.due_at() {
             self.due.notify_one();
         }
     }
@@ -36,7 +61,7 @@ impl Filing {
     /// Slows a writer that is outrunning the filing.
     pub async fn keep_pace(&self) {
         let begun = self.begun.notified();
-        if self.waiting.load(Relaxed) >= OVERDUE_AT {
+        if self.waiting.load(Relaxed) >= 4 * self.backlog.due_at() {
             let _ = timeout(LONGEST_PAUSE, begun).await;
         }
     }
@@ -44,7 +69,7 @@ impl Filing {
     pub async fn when_due(&self, pool: &PgPool) {
         loop {
             self.due.notified().await;
-            if self.waiting.load(Relaxed) >= DUE_AT {
+            if self.waiting.load(Relaxed) >= self.backlog.due_at() {
                 // The engine's tick meets the same failure, and reports it.
                 let _ = self.file(pool).await;
             }
@@ -55,17 +80,27 @@ impl Filing {
         let work = async {
             let taken = self.waiting.swap(0, Relaxed);
             self.begun.notify_waiters();
-            let filed = or_give_up(async { backlog::file(&mut *pool.acquire().await?).await }).await;
-            filed.inspect_err(|_| _ = self.waiting.fetch_add(taken, Relaxed))
+            let filed = or_give_up(async {
+                let connection = &mut *pool.acquire().await?;
+                match self.backlog {
+                    Backlog::Counts => backlog::file(connection).await,
+                    Backlog::Records => records::file(connection).await,
+                }
+            });
+            filed.await.inspect_err(|_| _ = self.waiting.fetch_add(taken, Relaxed))
         };
-        self.work.since(Instant::now(), work).await
+        self.work.since(Instant::now(), Box::pin(work)).await
     }
 }
 
 impl Engine {
     /// The pool, once its cells and tallies hold every decision made before this call.
-    pub(crate) async fn filed(&self) -> Result<&PgPool> {
-        self.node.filing.file(self.pool()).await?;
-        Ok(self.pool())
+    pub(crate) async fn with_counts(&self) -> Result<&PgPool> {
+        self.node.counts.file(self.pool()).await.map(|()| self.pool())
+    }
+
+    /// The pool, once its tables of calls and usage hold every record made before this call.
+    pub async fn with_records(&self) -> Result<&PgPool> {
+        self.node.records.file(self.pool()).await.map(|()| self.pool())
     }
 }

@@ -110,7 +110,7 @@ impl Engine {
         let series = gate::keys_series(agent, gate);
         let mut rows =
             sqlx::query!("SELECT subject, contents FROM cells WHERE series = $1 ORDER BY subject", series)
-                .fetch(self.filed().await?);
+                .fetch(self.with_counts().await?);
         let (mut keys, now) = (Vec::new(), self.now());
         while let Some(row) = rows.try_next().await? {
             if gate::is_recent(gate, &serde_json::from_str(&row.contents).map_err(unreadable)?, now) {

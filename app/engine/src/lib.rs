@@ -48,7 +48,7 @@ pub use self::approvals::{ApprovalFilter, EarlierCall, HeldCall, Statuses};
 pub use self::clock::Clock;
 pub use self::error::{Error, Result};
 pub use self::exceptions::granted_exceptions;
-use self::filing::Filing;
+use self::filing::{Backlog, Filing};
 pub use self::meters::KeyMeter;
 use self::metrics::Metrics;
 pub use self::notices::post_notices;
@@ -84,7 +84,8 @@ struct Node {
     queue: Queue,
     waiters: Waiters,
     contact: Contact,
-    filing: Filing,
+    counts: Filing,
+    records: Filing,
     rollups: Rollups,
     replays: tokio::sync::Semaphore,
     metrics: Metrics,
@@ -103,7 +104,8 @@ impl Engine {
             queue,
             waiters,
             contact,
-            filing: Filing::default(),
+            counts: Filing::of(Backlog::Counts),
+            records: Filing::of(Backlog::Records),
             rollups: Rollups::default(),
             replays: tokio::sync::Semaphore::new(replay::AT_ONCE),
             metrics: Metrics::default(),
@@ -112,8 +114,9 @@ impl Engine {
         let (tasks, stop) = (node.clone(), dropped.clone());
         // A task of its own, so that merging the backlog does not hold up the writer.
         let filer = node.clone();
-        let filer =
-            AbortOnDropHandle::new(tokio::spawn(async move { filer.filing.when_due(&filer.pool).await }));
+        let filer = AbortOnDropHandle::new(tokio::spawn(async move {
+            tokio::join!(filer.counts.when_due(&filer.pool), filer.records.when_due(&filer.pool))
+        }));
         tokio::spawn(async move {
             tokio::select! {
                 _ = Writer::new(&tasks).run() => {}

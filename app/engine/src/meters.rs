@@ -82,7 +82,7 @@ impl Engine {
 
     /// Runs rules on the stored state, and drops their effects.
     pub(crate) async fn peek<T>(&self, rules: impl FnMut(&mut Ledger) -> T) -> Result<T> {
-        let mut connection = self.filed().await?.acquire().await?;
+        let mut connection = self.with_counts().await?.acquire().await?;
         Ok(store::evaluate(&mut connection, &mut Facts::default(), self.now(), rules).await?.0)
     }
 

@@ -45,7 +45,7 @@ impl Engine {
             &starts,
             starts.iter().min().copied(),
         );
-        let sums = sums.fetch_all(self.filed().await?).await?.into_iter().filter_map(|sum| {
+        let sums = sums.fetch_all(self.with_counts().await?).await?.into_iter().filter_map(|sum| {
             let agent = *agents.get(usize::try_from(sum.agent).ok()?)?;
             let &(kind, id, _) = limits.get(usize::try_from(sum.limit).ok()?)?;
             Some(Observed { agent: agent.clone(), kind, id: id.clone(), requests: sum.requests })

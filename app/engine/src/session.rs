@@ -59,7 +59,7 @@ impl Session {
             log: CallLog::default(),
         };
         memory.start_afresh(&mut connection, node).await?;
-        node.filing.added(memory.facts.cells.len());
+        node.counts.added(memory.facts.cells.len());
         Ok(Self { connection, memory, alone: false })
     }
 
@@ -73,7 +73,7 @@ impl Session {
         if memory.facts.cells.len() > memory.most_cells || node.clock.now() >= memory.good_until {
             memory.start_afresh(connection, node).await?;
         }
-        if *alone && memory.decide_and_write(connection, node, batch, false).await? {
+        if *alone && memory.decide_and_write(connection, node, batch).await? {
             return Ok(());
         }
 
@@ -87,7 +87,7 @@ impl Session {
         if position.turn != memory.turn {
             memory.catch_up(&mut transaction, node, Some(memory.turn)).await?;
         }
-        if !memory.decide_and_write(&mut transaction, node, batch, true).await? {
+        if !memory.decide_and_write(&mut transaction, node, batch).await? {
             return Err(Error::Overloaded);
         }
         Ok(transaction.commit().await?)
@@ -114,13 +114,12 @@ impl Memory {
         Ok(())
     }
 
-    /// False if nothing was written: someone else wrote first, or it needs the lock.
+    /// False if nothing was written: someone else wrote first.
     async fn decide_and_write(
         &mut self,
         connection: &mut PgConnection,
         node: &Node,
         batch: &mut [Box<dyn Job>],
-        is_locked: bool,
     ) -> Result<bool> {
         let (now, snapshot) = (node.clock.now(), &self.snapshot);
         let evaluation = store::evaluate(connection, &mut self.facts, now, |ledger| {
@@ -128,13 +127,10 @@ impl Memory {
             batch.iter_mut().for_each(|job| job.run(snapshot, ledger));
         });
         let ((), effects) = evaluation.await?;
-        // Notices take a second statement, so they wait for a transaction.
-        if !is_locked && !effects.notices.is_empty() {
-            return Ok(false);
-        }
         let written = store::write(connection, self.turn, &effects, &mut self.log, now).await?;
         if written {
-            node.filing.added(changes::count(&effects));
+            node.counts.added(changes::count(&effects));
+            node.records.added(effects.calls.len() + effects.usage_records.len());
             self.facts.absorb(effects);
             self.turn += 1;
         }

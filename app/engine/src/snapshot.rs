@@ -172,7 +172,8 @@ impl Snapshots {
             let version = current_version(&mut connection).await?;
             self.at(&mut connection, version).await.map(drop)
         });
-        self.check.since(asked, check).await?;
+        // Boxed, or every request's future would have room for reading a whole policy.
+        Box::pin(self.check.since(asked, check)).await?;
         Ok(self.latest())
     }
 

@@ -61,7 +61,7 @@ impl Engine {
             &priced as _,
             MAX_UNPRICED as i64,
         );
-        let models = seen.fetch_all(self.filed().await?).await?.into_iter().map(|row| {
+        let models = seen.fetch_all(self.with_counts().await?).await?.into_iter().map(|row| {
             Ok(UnpricedModel {
                 model: row.item.parse().map_err(unreadable)?,
                 requests: row.requests,

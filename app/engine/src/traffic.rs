@@ -38,7 +38,7 @@ impl Engine {
             step.num_seconds(),
             PAID_AS.to_string(),
         );
-        for row in sums.fetch_all(self.filed().await?).await? {
+        for row in sums.fetch_all(self.with_counts().await?).await? {
             let (agent, kind) = (row.place as usize / KINDS.len(), row.place as usize % KINDS.len());
             let steps = all
                 .get_mut(agent)
@@ -61,6 +61,6 @@ impl Engine {
             PAID_AS.to_string(),
             MAX_TOOLS,
         );
-        Ok(tools.fetch_all(self.filed().await?).await?)
+        Ok(tools.fetch_all(self.with_counts().await?).await?)
     }
 }

@@ -10,14 +10,15 @@ const CELLS_PER_STEP: u64 = 10_000;
 const SWEEPS_FOR: Duration = Duration::from_millis(500);
 
 impl Engine {
-    /// Corrects the clock, refreshes the limits, files the backlog and sweeps away dead cells. Call it about once a second.
+    /// Corrects the clock, refreshes the limits, files the backlogs and sweeps away dead cells. Call it about once a second.
     pub async fn tick(&self) -> Result<()> {
         or_give_up(self.node.clock.correct(self.pool())).await?;
         // An idle node must not meet an outage with old limits.
         self.policy().await?;
         self.node.contact.made(self.now());
         or_give_up(async { store::evict_frozen_holder(&mut *self.pool().acquire().await?).await }).await?;
-        self.filed().await?;
+        self.with_counts().await?;
+        self.with_records().await?;
         let began = Instant::now();
         while or_give_up(self.sweep_cells()).await? == CELLS_PER_STEP && began.elapsed() < SWEEPS_FOR {}
         Ok(())

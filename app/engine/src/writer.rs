@@ -24,7 +24,8 @@ impl<'a> Writer<'a> {
 
     pub async fn run(mut self) {
         loop {
-            self.node.filing.keep_pace().await;
+            self.node.counts.keep_pace().await;
+            self.node.records.keep_pace().await;
             let mut batch = self.node.queue.next_batch().await;
             let began = Instant::now();
             let options = self.node.pool.connect_options();

@@ -26,7 +26,7 @@ pub(crate) enum Seen {
 }
 
 fn key(call: &Call) -> Option<Key> {
-    Some(Key::new(format!("call_id {}", call.agent.id), call.asked.call_id.as_ref()?.as_str()))
+    call.asked.call_id.as_ref().map(|id| Key::new(format!("call_id {}", call.agent.id), id.as_str()))
 }
 
 pub(crate) fn look_up(ledger: &Ledger, call: &Call) -> Seen {

@@ -1,5 +1,8 @@
 //! A decision as an HTTP response.
 
+use std::borrow::Cow;
+use std::fmt::Write;
+
 use axum::Json;
 use axum::http::header::{CONTENT_TYPE, RETRY_AFTER};
 use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
@@ -69,7 +72,11 @@ pub fn decision_headers(decision: &Decision, now: Time) -> HeaderMap {
 /// The IETF `RateLimit` and `RateLimit-Policy` fields.
 fn describe_limit(headers: &mut HeaderMap, limit: &Meter, wait: Option<i64>, now: Time) {
     // A structured field's string is ASCII, and its integers have at most 15 digits.
-    let name = limit.id.as_str().replace(|c: char| !c.is_ascii() || c == '"' || c == '\\', "?");
+    let is_foreign = |c: char| !c.is_ascii() || c == '"' || c == '\\';
+    let name: Cow<str> = match limit.id.as_str() {
+        id if id.contains(is_foreign) => id.replace(is_foreign, "?").into(),
+        id => id.into(),
+    };
     let integer = |number: i64| number.min(999_999_999_999_999);
     let until_reset = limit.resets_at.map(|reset| ((reset - now).num_milliseconds().max(0) + 999) / 1000);
 
@@ -84,10 +91,12 @@ fn describe_limit(headers: &mut HeaderMap, limit: &Meter, wait: Option<i64>, now
         (RATE_LIMIT, ("r", limit.remaining()), "", ("t", wait.or(until_reset))),
         (RATE_LIMIT_POLICY, ("q", limit.limit), &unit, ("w", limit.window_seconds)),
     ] {
-        let time = seconds.map(|seconds| format!(";{time_key}={seconds}")).unwrap_or_default();
-        if let Ok(value) =
-            HeaderValue::try_from(format!("\"{name}\";{key}={}{unit}{time}", integer(count / scale)))
-        {
+        let mut field = String::with_capacity(128);
+        let _ = write!(field, "\"{name}\";{key}={}{unit}", integer(count / scale));
+        if let Some(seconds) = seconds {
+            let _ = write!(field, ";{time_key}={seconds}");
+        }
+        if let Ok(value) = HeaderValue::from_str(&field) {
             headers.insert(header, value);
         }
     }

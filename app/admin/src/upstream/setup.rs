@@ -48,7 +48,7 @@ impl Admin {
         }
         let problem = match &*failure {
             Some((at, problem)) if *at >= asked => problem.clone(),
-            _ => match self.read_setup(version()).await {
+            _ => match Box::pin(self.read_setup(version())).await {
                 Ok(setup) => return Ok(known.latest.write().insert(Arc::new(setup)).clone()),
                 Err(problem) => failure.insert((Instant::now(), problem)).1.clone(),
             },

@@ -35,8 +35,10 @@ impl Engine {
     ) -> Result<(Replay, A)> {
         let work = async {
             let _place = self.node.replays.acquire().await.map_err(|_| Error::Overloaded)?;
+            self.with_records().await?;
             // Not the pool's: it would read an abandoned query to its end before using the connection again.
-            let mut connection = PgConnection::connect_with(&self.filed().await?.connect_options()).await?;
+            let mut connection =
+                PgConnection::connect_with(&self.with_counts().await?.connect_options()).await?;
             connection.execute(SESSION_SETTINGS).await?;
             let done = stream(&mut connection, replay, agents, audience).await?;
             connection.close().await?;

@@ -117,7 +117,7 @@ impl Engine {
         }
         query.push(" ORDER BY at DESC, id DESC LIMIT ").push_bind(take);
         // Not kept as a prepared statement: the best index depends on the values.
-        Ok(query.build_query_as().persistent(false).fetch_all(self.pool()).await?)
+        Ok(query.build_query_as().persistent(false).fetch_all(self.with_records().await?).await?)
     }
 }
 

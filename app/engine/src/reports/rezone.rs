@@ -9,7 +9,7 @@ use chrono::TimeDelta;
 use chrono_tz::Tz;
 use sqlx::{AssertSqlSafe, Executor, PgConnection};
 
-use super::rollup::{ALL_TIME, CLEAR_JOURNALS, add_days};
+use super::rollup::{ALL_TIME, add_days};
 use super::{MEASURES, SUMS_BY_DATE, each_measure};
 use crate::Result;
 
@@ -25,8 +25,7 @@ const KEPT_RECORDS: &str =
 
 /// Makes the rollups from the records alone, where there are none to go on from.
 pub(super) async fn build(db: &mut PgConnection, zone: Tz) -> Result<()> {
-    db.execute(CLEAR_JOURNALS).await?;
-    db.execute("DELETE FROM traffic_sums; DELETE FROM traffic_days").await?;
+    db.execute("DELETE FROM traffic_journal; DELETE FROM traffic_sums; DELETE FROM traffic_days").await?;
     add_days(db, "traffic", &format!("SELECT * FROM {ALL_RECORDS}"), ALL_TIME, zone).await
 }
 

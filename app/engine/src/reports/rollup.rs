@@ -11,7 +11,6 @@ use tokio::time::timeout;
 
 use super::{each_measure, rezone};
 use crate::shared_work::SharedWork;
-use crate::store::PLACE_BITS;
 use crate::{Engine, Result};
 
 /// Past this a report goes ahead on the rollups as they are.
@@ -22,8 +21,6 @@ const REPORTS_WAIT: Duration = Duration::from_secs(2);
 const BEGIN: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ; SET LOCAL lock_timeout = '1s';
     SET LOCAL idle_in_transaction_session_timeout = '10s'; SET LOCAL synchronous_commit = off;
     SET LOCAL work_mem = '64MB'; SET LOCAL jit = off; SET LOCAL enable_sort = off";
-/// Of the rows that the transaction can see.
-pub(super) const CLEAR_JOURNALS: &str = "DELETE FROM traffic_journal; DELETE FROM batch_journal";
 const LOCK_NOT_AVAILABLE: &str = "55P03";
 const VACUUM_EVERY: Duration = Duration::from_secs(5);
 pub(super) const ALL_TIME: Span = Span { start: Time::UNIX_EPOCH, end: Time::MAX_UTC };
@@ -50,7 +47,7 @@ impl Engine {
         if is_due {
             // Autovacuum comes once a minute, by when a busy journal is mostly dead rows.
             self.pool()
-                .execute("VACUUM (SKIP_LOCKED, TRUNCATE false) traffic_journal, batch_journal, backlog")
+                .execute("VACUUM (SKIP_LOCKED, TRUNCATE false) traffic_journal, backlog, record_backlog")
                 .await?;
         }
         Ok(())
@@ -72,12 +69,15 @@ impl Engine {
     /// Callers who arrive together share one rollup.
     async fn catch_up(&self) -> Result<()> {
         let work = async {
-            if !state(&mut *self.pool().acquire().await?).await?.has_work {
+            // Read before filing, so that each of these finds all the usage that came before it.
+            let repriced =
+                sqlx::query_scalar!("SELECT max(version) FROM repricings").fetch_one(self.pool()).await?;
+            if !state(&mut *self.with_records().await?.acquire().await?).await?.has_work {
                 return Ok(());
             }
             let mut transaction = self.pool().begin_with(BEGIN).await?;
             transaction.execute("LOCK report_state IN EXCLUSIVE MODE").await?;
-            roll_up(&mut transaction).await?;
+            roll_up(&mut transaction, repriced).await?;
             Ok(transaction.commit().await?)
         };
         match self.node.rollups.work.since(Instant::now(), work).await {
@@ -98,27 +98,25 @@ async fn state(db: &mut PgConnection) -> Result<State> {
     let state = sqlx::query_as!(
         State,
         r#"SELECT timezone AS zone, zone AS "wanted!",
-                  zone <> timezone OR EXISTS (SELECT FROM traffic_journal) OR EXISTS (SELECT FROM batch_journal)
-                      OR EXISTS (SELECT FROM repricings) AS "has_work!"
+                  zone <> timezone OR EXISTS (SELECT FROM traffic_journal) OR EXISTS (SELECT FROM repricings) AS "has_work!"
            FROM report_state, (SELECT coalesce(limits->>'timezone', 'UTC') AS zone FROM organization) wanted"#
     );
     Ok(state.fetch_one(db).await?)
 }
 
-async fn roll_up(db: &mut PgConnection) -> Result<()> {
+async fn roll_up(db: &mut PgConnection, repriced: Option<i64>) -> Result<()> {
     let State { zone, wanted, .. } = state(db).await?;
-    for version in
-        sqlx::query_scalar!("SELECT version FROM repricings ORDER BY version").fetch_all(&mut *db).await?
-    {
+    let repricings =
+        sqlx::query_scalar!("SELECT version FROM repricings WHERE version <= $1 ORDER BY version", repriced);
+    for version in repricings.fetch_all(&mut *db).await? {
         sqlx::query_file!("src/reports/reprice.sql", version).execute(&mut *db).await?;
     }
     let parsed = |name: &str| name.parse().unwrap_or(Tz::UTC);
     if zone.is_empty() {
         rezone::build(db, parsed(&wanted)).await?;
     } else {
-        let journals = "(SELECT at FROM traffic_journal UNION ALL SELECT at FROM batch_journal) journals";
-        add_days(db, journals, &journalled(), ALL_TIME, parsed(&zone)).await?;
-        db.execute(CLEAR_JOURNALS).await?;
+        let journal = "DELETE FROM traffic_journal WHERE at >= $1 AND at < $2 RETURNING *";
+        add_days(db, "traffic_journal", journal, ALL_TIME, parsed(&zone)).await?;
         if zone == wanted {
             return Ok(());
         }
@@ -126,27 +124,6 @@ async fn roll_up(db: &mut PgConnection) -> Result<()> {
     }
     sqlx::query!("UPDATE report_state SET timezone = $1", wanted).execute(db).await?;
     Ok(())
-}
-
-/// The traffic from `$1` to `$2` that is not rolled up, by quarter hour.
-fn journalled() -> String {
-    let (names, sums) = (each_measure("#"), each_measure("sum(#)"));
-    format!(
-        "SELECT quarter AS at, agent_id AS agent, key_id::text AS key, coalesce(person, '') AS person,
-                coalesce(tenant, '') AS tenant, CASE kind WHEN 'model' THEN canonical ELSE '' END AS model,
-                CASE kind WHEN 'tool' THEN canonical ELSE '' END AS tool, {names}
-         FROM (SELECT quarter, agent_id, key_id, person, tenant, kind, canonical, count(*) AS allowed
-               FROM (SELECT *, date_bin('15 minutes', at, $1) AS quarter FROM batch_journal
-                     WHERE at >= $1 AND at < $2 OFFSET 0) batch,
-                    LATERAL (SELECT agent_id, key_id, person, tenant, kind, canonical FROM calls
-                             WHERE at = batch.at AND seq >> {PLACE_BITS} = turn AND outcome = 'allow' OFFSET 0) call
-               GROUP BY 1, 2, 3, 4, 5, 6, 7) allows,
-              (SELECT 0 AS blocked, 0 AS held, 0 AS input, 0 AS output, 0 AS cache_read, 0 AS cache_write, 0 AS cost,
-                      0 AS estimated_tokens, 0 AS estimated_cost) nothing_else
-         UNION ALL
-         SELECT date_bin('15 minutes', at, $1), agent, key, person, tenant, model, tool, {sums}
-         FROM traffic_journal WHERE at >= $1 AND at < $2 GROUP BY 1, 2, 3, 4, 5, 6, 7"
-    )
 }
 
 /// Adds `source` for each day of `span` on which `table` has rows.

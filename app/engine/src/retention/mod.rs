@@ -75,12 +75,10 @@ impl Engine {
         // The first rollup is made from the records, so they must wait for it.
         let zone = sqlx::query_scalar!("SELECT timezone FROM report_state").fetch_one(self.pool()).await?;
         let Ok(zone) = zone.parse() else { return Ok(false) };
-        let cutoffs = periods.cutoffs(self.now(), zone);
-        // Calls wait for their own rollup too, and what is judged by counts waits for their filing.
-        let unrolled = sqlx::query_scalar!("SELECT min(at) FROM batch_journal");
-        let unrolled = unrolled.fetch_one(self.filed().await?).await?.unwrap_or(cutoffs.calls);
-        let (calls, usage) = (cutoffs.calls.min(unrolled), cutoffs.usage.min(unrolled));
-        let cutoffs = self.give_up_before(Cutoffs { calls, usage, ..cutoffs }, zone).await?;
+        // A record that is not filed needs its partition, and a tenant is judged by its counts.
+        self.with_records().await?;
+        self.with_counts().await?;
+        let cutoffs = self.give_up_before(periods.cutoffs(self.now(), zone), zone).await?;
 
         let mut has_more = partitions::clear(self.pool(), cutoffs.calls).await?;
         for sweep in sweep::all(&cutoffs, zone, self.now()) {

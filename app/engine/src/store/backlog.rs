@@ -123,7 +123,7 @@ impl Merged {
         cells.sort_unstable_by_key(|(key, _)| *key);
         let (tallies, sums): (Vec<_>, Vec<_>) = (self.tallies.iter().collect(), self.usage.iter().collect());
         let statement = sqlx::query_file_scalar!(
-            "src/store/file.sql",
+            "src/store/file_counts.sql",
             self.after,
             self.through,
             column(&cells, |(key, _)| key.series.as_str()) as _,

@@ -4,6 +4,7 @@ pub mod backlog;
 mod calls;
 pub mod changes;
 mod fetch;
+pub mod records;
 mod write;
 
 use std::time::Duration;

@@ -1,12 +1,13 @@
-//! Writes the effects of a run of the rules in one statement. Notices, which are rare, take a second.
+//! Writes the effects of a run of the rules: nearly always in one statement.
 
 use capstan_rules::ledger::Effects;
 use capstan_rules::{CallFacts, Time};
 use serde_json::{Value, json};
-use sqlx::PgConnection;
 use sqlx::types::Json;
+use sqlx::{Connection, PgConnection};
 
-use super::{CallLog, PLACE_BITS, changes, column};
+use super::calls::CallRow;
+use super::{BEGIN, CallLog, PLACE_BITS, changes, column};
 use crate::Result;
 use crate::error::unreadable;
 
@@ -18,26 +19,58 @@ pub async fn write(
     log: &mut CallLog,
     now: Time,
 ) -> Result<bool> {
-    let (calls, lines) = (log.rows(&effects.calls, now), &effects.usage_records);
-    let facts: Vec<&CallFacts> = calls.iter().map(|row| &row.record.facts).collect();
+    let calls = log.rows(&effects.calls, now);
     let (keys, tenants) = (log.keys_to_stamp(&effects.calls), log.tenants_to_stamp(&effects.tenants_seen));
-    let seq = |place: i64| (turn << PLACE_BITS) + place;
+    if effects.approvals.len() + effects.notices.len() + keys.len() + tenants.len() == 0 {
+        return write_backlogs(connection, turn, effects, &calls, now).await;
+    }
+    let write_all = async |transaction: &mut PgConnection| -> Result<bool> {
+        if !write_backlogs(transaction, turn, effects, &calls, now).await? {
+            return Ok(false);
+        }
+        let (approvals, tenants) = (approval_rows(effects)?, column(&tenants, |tenant| tenant.as_str()));
+        let rest = sqlx::query_file!("src/store/write_rest.sql", now, approvals, &keys, tenants as _);
+        rest.execute(&mut *transaction).await?;
+        if !effects.notices.is_empty() {
+            crate::post_notices(transaction, now, &effects.notices).await?;
+        }
+        Ok(true)
+    };
+    let written = if connection.is_in_transaction() {
+        write_all(connection).await?
+    } else {
+        let mut transaction = connection.begin_with(BEGIN).await?;
+        let written = write_all(&mut transaction).await?;
+        transaction.commit().await?;
+        written
+    };
+    if written {
+        log.stamped(keys, tenants);
+    }
+    Ok(written)
+}
 
+async fn write_backlogs(
+    connection: &mut PgConnection,
+    turn: i64,
+    effects: &Effects,
+    calls: &[CallRow<'_>],
+    now: Time,
+) -> Result<bool> {
+    let facts: Vec<&CallFacts> = calls.iter().map(|row| &row.record.facts).collect();
+    let (lines, seq) = (&effects.usage_records, |place: i64| (turn << PLACE_BITS) + place);
+    // In the order of the table `record_backlog`.
     let statement = sqlx::query_file_scalar!(
         "src/store/write.sql",
         turn,
-        now,
         changes::pack(effects)?,
-        approval_rows(effects)?,
-        &keys,
-        column(&tenants, |tenant| tenant.as_str()) as _,
-        column(&calls, |row| row.at) as _,
-        column(&calls, |row| row.id) as _,
+        column(calls, |row| row.at) as _,
+        column(calls, |row| row.id) as _,
         column(&facts, |call| call.key_id) as _,
         sparse(&facts, |call| call.approval_id) as _,
-        sparse(&calls, |row| row.record.count.map(|(used, _)| used)) as _,
-        sparse(&calls, |row| row.record.count.map(|(_, size)| size)) as _,
-        column(&calls, |row| row.repeats) as _,
+        sparse(calls, |row| row.record.count.map(|(used, _)| used)) as _,
+        sparse(calls, |row| row.record.count.map(|(_, size)| size)) as _,
+        column(calls, |row| row.repeats) as _,
         column(&facts, |call| call.replayed) as _,
         column(&facts, |call| call.agent.as_str()) as _,
         sparse(&facts, |call| call.person.as_ref().map(|person| person.as_str())) as _,
@@ -53,10 +86,10 @@ pub async fn write(
         sparse(&facts, |call| call.limit.as_ref().map(|(_, kind, ..)| kind.as_str())) as _,
         sparse(&facts, |call| call.limit.as_ref().map(|(_, _, source, _)| source.as_str())) as _,
         sparse(&facts, |call| call.limit.as_ref().map(|(.., unit)| unit.as_str())) as _,
-        column(&calls, |row| seq(row.record.place)) as _,
-        column(&calls, |row| row.record.context) as _,
-        column(&calls, |row| row.record.in_reply) as _,
-        sparse(&calls, |row| (!row.record.observed.is_empty()).then_some(Json(&row.record.observed))) as _,
+        column(calls, |row| seq(row.record.place)) as _,
+        column(calls, |row| row.record.context) as _,
+        column(calls, |row| row.record.in_reply) as _,
+        sparse(calls, |row| (!row.record.observed.is_empty()).then_some(Json(&row.record.observed))) as _,
         column(lines, |line| line.charge.at) as _,
         column(lines, |line| line.charge.era) as _,
         column(lines, |line| line.charge.key_id) as _,
@@ -75,14 +108,7 @@ pub async fn write(
         sparse(lines, |line| line.charge.request) as _,
         sparse(lines, |line| (!line.reserves).then_some(now)) as _,
     );
-    let written = statement.fetch_optional(&mut *connection).await?.is_some();
-    if written && !effects.notices.is_empty() {
-        crate::post_notices(connection, now, &effects.notices).await?;
-    }
-    if written {
-        log.stamped(keys, tenants);
-    }
-    Ok(written)
+    Ok(statement.fetch_optional(connection).await?.is_some())
 }
 
 /// Empty if no row has a value, since `unnest` fills a short array out with NULL.

@@ -1,6 +1,6 @@
-//! Counts are exact whether their changes are still in the backlog, filed, or some of each.
+//! Counts and records are exact whether their changes are still in the backlog, filed, or some of each.
 
-use capstan_engine::Engine;
+use capstan_engine::{CallFilter, Engine};
 use capstan_rules::Request;
 use futures::future::join_all;
 use serde_json::json;
@@ -96,4 +96,25 @@ async fn a_long_backlog_is_filed_in_steps_with_the_latest_cell_last(pool: PgPool
     assert_eq!(cluster.used().await, [5]);
     assert_eq!(cluster.number("SELECT amount FROM tallies").await, 5);
     assert_eq!(cluster.number(WAITING).await, 0);
+}
+
+#[sqlx::test(migrator = "capstan_engine::MIGRATOR")]
+async fn records_that_nobody_filed_reach_a_later_node_with_refusals_folded(pool: PgPool) {
+    let cluster = with_a_cap_of(2, pool).await;
+    for _ in 0..300 {
+        cluster.ask(0, json!({ "tool": "a" })).await;
+    }
+    let unfiled = sqlx::query_scalar::<_, i64>("SELECT count(*) FROM record_backlog");
+    assert_eq!(unfiled.fetch_one(&cluster.pool).await.unwrap(), 300);
+
+    let later = Engine::start(cluster.pool.clone(), cluster.clock.clone()).await.unwrap();
+    let filter = CallFilter::default();
+    let seen = join_all([&later, &cluster.nodes[1]].map(|node| node.calls(&filter, None, 9))).await;
+    for calls in seen {
+        assert_eq!(calls.unwrap().iter().map(|call| call.repeats).collect::<Vec<_>>(), [298, 1, 1]);
+    }
+    assert_eq!(
+        cluster.number("SELECT sum(allowed * 1000 + blocked)::bigint FROM traffic_journal").await,
+        2298
+    );
 }

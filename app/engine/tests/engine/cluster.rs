@@ -45,7 +45,7 @@ impl Cluster {
     }
 
     pub async fn change(&self, statement: &'static str) {
-        let mut change = PolicyChange::begin(&self.pool).await.unwrap();
+        let mut change = PolicyChange::begin(self.nodes[0].with_records().await.unwrap()).await.unwrap();
         sqlx::query(statement).execute(change.connection()).await.unwrap();
         change.commit().await.unwrap();
     }
@@ -165,6 +165,6 @@ impl Cluster {
     }
 
     pub async fn number(&self, query: &'static str) -> i64 {
-        sqlx::query_scalar(query).fetch_one(&self.pool).await.unwrap()
+        sqlx::query_scalar(query).fetch_one(self.nodes[0].with_records().await.unwrap()).await.unwrap()
     }
 }

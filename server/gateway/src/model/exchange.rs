@@ -114,7 +114,7 @@ impl Exchange {
                 response.headers_mut().extend(limits);
                 response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("text/event-stream"));
                 drop(reply.send(response));
-                return Relay::new(self, reading, client, hides_usage).run(id, answer).await;
+                return Box::pin(Relay::new(self, reading, client, hides_usage).run(id, answer)).await;
             }
             Ok(answer) => self.whole(id, &mut reading, answer, &mut reply).await,
         };

@@ -78,8 +78,11 @@ impl<'a> Edit<'a> {
         raw(self)
     }
 
+    /// Sized first, since a growing copy of a large prompt takes three times its length.
     pub fn text(&self) -> String {
-        Box::<str>::from(self.json()).into()
+        let lengths = self.0.iter().map(|(key, value)| key.len() + value.get().len() + r#""":,"#.len());
+        let mut text = Vec::with_capacity(lengths.sum::<usize>() + "{}".len());
+        serde_json::to_writer(&mut text, self).ok().and(String::from_utf8(text).ok()).unwrap_or_default()
     }
 }
 
