@@ -31,8 +31,8 @@ fuzz: ## Fuzz the parsers, for FUZZ_SECONDS each (30). TARGETS names some of the
 soak-memory: ## Send bad input and ever-new conversations under a 512 MB cap, for SOAK_SECONDS (1200)
 	@scripts/soak-memory $(SOAK_SECONDS)
 
-bench: ## Measure decisions a second on a release build
-	@scripts/bench/run
+bench: ## Measure a release build against its peers and goals. ROWS names some of the rows
+	@scripts/bench/run $(ROWS)
 
 bench-history: ## Check that decisions cost no more as usage piles up
 	@scripts/bench/history
