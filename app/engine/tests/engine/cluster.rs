@@ -45,7 +45,7 @@ impl Cluster {
     }
 
     pub async fn change(&self, statement: &'static str) {
-        let mut change = PolicyChange::begin(self.nodes[0].with_records().await.unwrap()).await.unwrap();
+        let mut change = PolicyChange::begin(self.with_records().await).await.unwrap();
         sqlx::query(statement).execute(change.connection()).await.unwrap();
         change.commit().await.unwrap();
     }
@@ -164,7 +164,11 @@ impl Cluster {
         self.number("SELECT count(*) FROM cells").await
     }
 
+    pub async fn with_records(&self) -> &PgPool {
+        self.nodes[0].with_records().await.unwrap()
+    }
+
     pub async fn number(&self, query: &'static str) -> i64 {
-        sqlx::query_scalar(query).fetch_one(self.nodes[0].with_records().await.unwrap()).await.unwrap()
+        sqlx::query_scalar(query).fetch_one(self.with_records().await).await.unwrap()
     }
 }

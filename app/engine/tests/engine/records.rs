@@ -12,7 +12,7 @@ async fn every_allow_has_a_record_and_identical_refusals_share_one(pool: PgPool)
     }
     let rows: Vec<(String, i32, Option<i64>)> =
         sqlx::query_as("SELECT outcome, repeats, used FROM calls ORDER BY id")
-            .fetch_all(&cluster.pool)
+            .fetch_all(cluster.with_records().await)
             .await
             .unwrap();
     let allow = || ("allow".to_owned(), 1, None);

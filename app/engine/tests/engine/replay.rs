@@ -210,7 +210,7 @@ async fn a_replay_holds_no_more_as_its_records_grow_and_gives_up_its_place_when_
          SELECT at - n * interval '5 s', gen_random_uuid(), n, key_id, 1, false, agent_id, n, kind, name, canonical, 'proposed', outcome
          FROM calls, generate_series(1, 20000) n",
     );
-    fill.execute(&cluster.pool).await.unwrap();
+    fill.execute(cluster.with_records().await).await.unwrap();
     let (engine, now) = (&cluster.nodes[0], cluster.clock.now());
     let policy = engine.policy().await.unwrap();
     let replay = |window| {

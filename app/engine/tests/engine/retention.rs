@@ -74,7 +74,7 @@ async fn a_backlog_of_many_steps_is_shared_by_two_nodes_and_ends_at_the_cutoff(p
     let copies = "INSERT INTO calls (at, id, key_id, repeats, replayed, agent_id, kind, name, stage, outcome)
                   SELECT at - n * interval '1 second', id, key_id, repeats, replayed, agent_id, kind, name, stage, outcome
                   FROM calls, generate_series(1, 24000) n";
-    cluster.pool.execute(copies).await.unwrap();
+    cluster.with_records().await.execute(copies).await.unwrap();
     cluster.wait(90 * DAY);
     cluster.delete_expired().await;
     assert_eq!(cluster.number("SELECT count(*) FROM calls").await, 601, "those from 14:00 to 14:10 remain");
