@@ -1,5 +1,5 @@
 # Each target first installs what it needs and cannot find. See docs/contributing.md.
-.PHONY: help run dev test soak lint release sqlx fuzz soak-memory bench bench-history bench-pages bench-replay
+.PHONY: help run dev test soak lint release dist install test-install sqlx fuzz soak-memory bench bench-history bench-pages bench-replay
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' Makefile
@@ -19,8 +19,17 @@ soak: ## Run three nodes through crashes and cuts, once for each of SEEDS (1-100
 lint: ## Check formatting and lints only
 	@scripts/lint
 
-release: ## Build an optimised server and its site into target/dist
+release: ## Build the optimised program, target/dist/capstan
 	@scripts/release
+
+dist: release ## Pack it, with a checksum, into target/dist
+	@scripts/dist
+
+install: release ## Install it and its shell completions under PREFIX (/usr/local for root, else ~/.local)
+	@scripts/install
+
+test-install: ## Try a first run from the tarball and from `cargo install --git`. WAYS names one of them
+	@scripts/test-install $(WAYS)
 
 sqlx: ## Regenerate .sqlx after changing a query or a migration
 	@scripts/sqlx write
@@ -37,7 +46,7 @@ bench: ## Measure a release build against its peers and goals. ROWS names some o
 bench-history: ## Check that decisions cost no more as usage piles up
 	@scripts/bench/history
 
-bench-pages: ## Time the console's pages on 5 million calls, and on a tenth of them
+bench-pages: ## Time pages, exports and commands on 5 million calls, and on a tenth of them
 	@scripts/bench/pages
 
 bench-replay: ## Time replays of a million calls, and decisions made meanwhile

@@ -125,14 +125,15 @@ need_python_packages() {
     PATH=$venv/bin:$PATH
 }
 
+wasm_bindgen_version() { awk -F '"' '$0 == "name = \"wasm-bindgen\"" { getline; print $2 }' Cargo.lock; }
+
 # cargo-leptos prefers tools on PATH to its own downloads, so every version comes from a lock file.
 need_site_tools() {
     need_rust
     need_npm_packages style
     PATH=$PWD/style/node_modules/.bin:$PATH
     need_cargo_tool cargo-leptos cargo-leptos "$CARGO_LEPTOS_VERSION"
-    need_cargo_tool wasm-bindgen wasm-bindgen-cli \
-        "$(awk -F '"' '$0 == "name = \"wasm-bindgen\"" { getline; print $2 }' Cargo.lock)"
+    need_cargo_tool wasm-bindgen wasm-bindgen-cli "$(wasm_bindgen_version)"
 }
 
 find_postgres() {
@@ -159,6 +160,11 @@ need_postgres() {
 # The fault tests give one node a wrong clock, on Linux only.
 need_faketime() { [[ $(uname) != Linux ]] || need_program faketime; }
 
+need_nginx() {
+    PATH=$PATH:/usr/sbin
+    need_program nginx
+}
+
 need_browser() {
     need_npm_packages end2end
     have chromium && return
@@ -175,5 +181,4 @@ need_browser() {
 forget_other_databases() {
     [[ -z ${DATABASE_URL:-} ]] || say "Ignoring DATABASE_URL: this runs on a Postgres of its own"
     unset DATABASE_URL CAPSTAN_DATA_DIR
-    export SQLX_OFFLINE=true
 }

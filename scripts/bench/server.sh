@@ -2,10 +2,8 @@
 # Sourced by the benchmarks: release servers on loopback, each with a private Postgres.
 
 if [[ -z ${CAPSTAN_BIN:-} ]]; then
-    need_rust
-    say "Building the server for release (10 to 40 minutes on 2 cores the first time)"
-    cargo build --locked --release --package capstan --bin capstan
-    CAPSTAN_BIN=$CARGO_TARGET_DIR/release/capstan
+    scripts/release
+    CAPSTAN_BIN=$CARGO_TARGET_DIR/dist/capstan
 fi
 servers=()
 

@@ -35,7 +35,6 @@ impl Plan {
 }
 
 /// "12: quotas.default.qps: Expected a whole number."
-pub fn by_line(FieldError { line, field, message, .. }: &FieldError) -> String {
-    let separator = if field.is_empty() { "" } else { ": " };
-    format!("{}: {field}{separator}{message}", line.unwrap_or(1))
+pub fn by_line(error: &FieldError) -> String {
+    format!("{}: {error}", error.line.unwrap_or(1))
 }

@@ -90,8 +90,7 @@ impl Problem {
 impl From<Vec<FieldError>> for Problem {
     fn from(errors: Vec<FieldError>) -> Self {
         let detail = match errors.as_slice() {
-            [only] if only.field.is_empty() => only.message.clone(),
-            [only] => format!("{}: {}", only.field, only.message),
+            [only] => only.to_string(),
             several => format!("{} fields are not valid.", several.len()),
         };
         Self { errors, ..Self::new(422, "INVALID_INPUT", detail) }

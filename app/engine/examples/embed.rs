@@ -3,7 +3,7 @@
 
 use capstan_engine::policy_engine::{PolicyEngine, QUOTA_CHECK, Question, RATE_LIMIT, Ruling, WithQuotas};
 use capstan_engine::{Clock, Engine, MIGRATOR, PolicyChange};
-use capstan_rules::{Allowance, Amount, Quota, Quotas, TenantId};
+use capstan_rules::{Allowance, Amount, Quota, QuotaCheck, Quotas, TenantId};
 use sqlx::PgPool;
 
 /// The host's own rules, which know nothing of quotas.
@@ -41,7 +41,11 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
     change.commit().await?;
 
     // A program that runs for long also calls `engine.tick()` about once a second.
-    let policy = WithQuotas { engine: Engine::start(pool, Clock::system()).await?, inner: HostPolicy };
+    let engine = Engine::start(pool, Clock::system()).await?;
+    let decision = engine.check_tenant_quota(QuotaCheck::new("tokens", 1200, Some(vip.clone()))?).await?;
+    println!("1,200 tokens: {}", decision.message);
+
+    let policy = WithQuotas { engine, inner: HostPolicy };
     for (decision, subject, amount) in [
         (RATE_LIMIT, "", 1),
         (QUOTA_CHECK, "tokens", 4_000_000),

@@ -46,6 +46,7 @@ pub mod typed;
 mod usage;
 mod usage_report;
 pub mod window;
+mod word_enum;
 pub mod words;
 
 pub use amount::{Amount, Dollars, Unit};

@@ -28,17 +28,20 @@ def process(*command, **options):
 
 
 @contextlib.contextmanager
-def serve():
-    with tempfile.TemporaryDirectory(prefix="capstan-") as directory, serve_from(directory) as capstan:
+def serve(**settings):
+    with (
+        tempfile.TemporaryDirectory(prefix="capstan-") as directory,
+        serve_from(directory, **settings) as capstan,
+    ):
         yield capstan
 
 
 @contextlib.contextmanager
-def serve_from(directory, is_new=True):
+def serve_from(directory, is_new=True, **settings):
     def run(*arguments):
         return subprocess.check_output([BINARY, *arguments, "--data-dir", directory], text=True).strip()
 
-    env = os.environ | {"CAPSTAN_METRICS_TOKEN": METRICS_TOKEN}
+    env = os.environ | {"CAPSTAN_METRICS_TOKEN": METRICS_TOKEN} | settings
     with process(BINARY, "serve", "--listen", "127.0.0.1:0", "--data-dir", directory, env=env) as lines:
         url = next(line for line in lines if "is listening on" in line).split()[-1]
         if is_new:

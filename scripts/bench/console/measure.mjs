@@ -14,7 +14,21 @@ const PAGES = `
   /usage /usage?range=30d /usage?range=30d&group_by=tenant /usage?range=30d&group_by=tool
   /activity /activity?decision=refused /activity?tenant=tenant-990 /activity?limit_id=refunds /audit
   /settings /settings/people /settings/prices /settings/organization
+  /agents/agent-0/connect /settings/upstreams /settings/sso /settings/notifications
+  /api/agents /api/tenants /api/calls /api/audit /api/approvals /api/people /api/exceptions /api/search?search=agent-9
 `.trim().split(/\s+/);
+
+// These grow with the data, so they have no goal.
+const EXPORTS = `
+  /api/usage?range=30d&group_by=day,tenant&format=csv /api/calls?agent=agent-9&format=csv /api/audit?format=csv
+  /api/limits-file
+`.trim().split(/\s+/);
+const REPLAYS = {
+  "a cap an hour": { kind: "call_cap", draft: { target: "*", window: "hour", limit: 500 } },
+  "a cap per conversation": { kind: "call_cap", draft: { target: "*", window: "conversation", limit: 5 } },
+  "a rate": { kind: "rate_limit_rpm", draft: { limit: 20 } },
+  "a budget": { kind: "budget", draft: { window: "day", unit: "tokens", limit: 1_000_000 } },
+};
 
 async function signIn([url, link, keysFile]) {
   const reply = await fetch(`${url}/api/session/link`, {
@@ -28,6 +42,7 @@ async function signIn([url, link, keysFile]) {
   return {
     agents: keys.length,
     get: (path, signal) => fetch(url + path, { headers, redirect: "manual", signal }),
+    post: (path, body) => fetch(url + path, { method: "POST", headers, body: JSON.stringify(body) }),
     call: (agent, path, body) => send("POST", `${url}/v1${path}`, keys[agent], body),
   };
 }
@@ -58,9 +73,9 @@ async function checkHistory({ agents, get }) {
   if (empty.length > 0) throw new Error(`Nothing is counted today under ${empty}. Fill the installations again.`);
 }
 
-async function timePage(installation, path) {
+async function timePage({ get, post }, path, body) {
   const began = performance.now();
-  const reply = await installation.get(path);
+  const reply = await (body ? post(path, body) : get(path));
   await reply.arrayBuffer();
   if (reply.status !== 200) throw new Error(`${path} answered ${reply.status}`);
   return performance.now() - began;
@@ -101,7 +116,7 @@ async function timeLive({ get, call }) {
 }
 
 const median = (times) => times.toSorted((a, b) => a - b)[times.length >> 1];
-const row = (name, ...cells) => console.log(name.padEnd(40) + cells.map((cell) => cell.padStart(10)).join(""));
+const row = (name, ...cells) => console.log(name.padEnd(60) + cells.map((cell) => cell.padStart(10)).join(""));
 
 const both = [await signIn(process.argv.slice(2, 5)), await signIn(process.argv.slice(5, 8))];
 for (const installation of both) {
@@ -123,6 +138,11 @@ for (const [page, path] of PAGES.entries()) {
   const [tenth, whole] = times[page].map(median);
   const misses = whole > GOAL_MS || whole / tenth > GOAL_RATIO;
   row(path, tenth.toFixed(1), whole.toFixed(1), (whole / tenth).toFixed(1), misses ? "misses" : "");
+}
+const replays = Object.entries(REPLAYS).map(([name, body]) => [`Replay ${name}`, "/api/replay", body]);
+for (const [name, path, body] of [...EXPORTS.map((path) => [path, path]), ...replays]) {
+  const [tenth, whole] = [await timePage(both[0], path, body), await timePage(both[1], path, body)];
+  row(`${name}, once`, tenth.toFixed(0), whole.toFixed(0), (whole / tenth).toFixed(1));
 }
 const live = [await timeLive(both[0]), await timeLive(both[1])];
 const slowest = live.map((all) => Math.max(...all));

@@ -1,22 +1,35 @@
 //! The command line.
 
-use std::env;
+use std::ffi::OsString;
+use std::io::{Write, stdout};
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
-use anyhow::Context;
 use capstan_rules::{Dollars, typed};
 use clap::builder::{BoolishValueParser, RangedU64ValueParser};
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand};
+use clap_complete::Shell;
 
-use crate::logging::LogFormat;
-use crate::public_url::PublicUrl;
+use crate::installation::Installation;
+use crate::logging::{self, LogFormat};
+use crate::secret_key::KeySettings;
 
 pub const DEFAULT_LISTEN: &str = "127.0.0.1:3000";
 
 #[derive(Parser)]
 #[command(version, about)]
-pub enum Cli {
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+
+    /// What to log, as a level or a `tracing` filter
+    #[arg(long, env = "CAPSTAN_LOG", value_name = "FILTER", default_value = "info,sqlx=warn")]
+    #[arg(global = true, display_order = 100, value_parser = logging::check_filter)]
+    pub log: String,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
     /// Run the console and the API
     Serve(Serve),
     /// Add people, and let in those who are locked out
@@ -33,6 +46,11 @@ pub enum Cli {
     LimitsFile(crate::limits_file::Command),
     /// Try tenant quotas on counts in memory and a fake clock, with no database
     Quota(Smoke),
+    /// Print the script that completes this program's arguments in a shell
+    Completions {
+        /// The shell to write it for
+        shell: Shell,
+    },
 }
 
 #[derive(Args)]
@@ -74,14 +92,16 @@ pub struct Serve {
     )]
     pub log_format: LogFormat,
 
-    /// The console's built files [default: `site` beside the program]
+    /// Turns on /metrics, for those who send this token. Prefer the variable: other users can see flags
+    #[arg(long, env = "CAPSTAN_METRICS_TOKEN", value_name = "TOKEN", hide_env_values = true)]
+    pub metrics_token: Option<OsString>,
+
+    /// The console's files, in place of those that are built in
     #[arg(long, env = "CAPSTAN_SITE_DIR", value_name = "DIR")]
     pub site_dir: Option<PathBuf>,
 
-    /// The key that encrypts upstreams' credentials, unless CAPSTAN_SECRET_KEY holds it [default: `secret-key`,
-    /// made in the data directory]
-    #[arg(long, env = "CAPSTAN_SECRET_KEY_FILE", value_name = "FILE")]
-    pub secret_key_file: Option<PathBuf>,
+    #[command(flatten)]
+    pub key: KeySettings,
 
     /// On stopping, how long requests and streams under way get to finish
     #[arg(long, env = "CAPSTAN_DRAIN_SECONDS", value_name = "N", default_value = "25", value_parser = seconds(0))]
@@ -109,6 +129,13 @@ pub struct Serve {
     pub installation: Installation,
 }
 
+pub fn print_completions(shell: Shell) -> anyhow::Result<()> {
+    // Writing straight to a pipe that has closed would panic.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "capstan", &mut script);
+    Ok(stdout().write_all(&script)?)
+}
+
 fn seconds(fewest: u64) -> RangedU64ValueParser {
     RangedU64ValueParser::new().range(fewest..=86_400)
 }
@@ -131,9 +158,8 @@ pub struct Restore {
     /// A file that `capstan backup` wrote
     pub file: PathBuf,
 
-    /// The secret key that the server will be given, to check the backup's secrets against
-    #[arg(long, env = "CAPSTAN_SECRET_KEY_FILE", value_name = "FILE")]
-    pub secret_key_file: Option<PathBuf>,
+    #[command(flatten)]
+    pub key: KeySettings,
 
     #[command(flatten)]
     pub installation: Installation,
@@ -177,45 +203,20 @@ pub struct Person {
     pub installation: Installation,
 }
 
-/// Which Capstan a command is about.
-#[derive(Args, Clone)]
-pub struct Installation {
-    /// Use the demo: sample agents and simulated traffic, in a data directory of its own
-    #[arg(long, env = "CAPSTAN_DEMO", value_parser = BoolishValueParser::new())]
-    pub demo: bool,
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
 
-    /// The address that people open, for links and cookies [default: the one it listens on]
-    #[arg(long, env = "CAPSTAN_PUBLIC_URL", value_name = "URL")]
-    pub public_url: Option<PublicUrl>,
-
-    /// A Postgres to use in place of the private one
-    #[arg(long, env = "DATABASE_URL", value_name = "URL", hide_env_values = true)]
-    database_url: Option<String>,
-
-    /// Where the private Postgres and the secret key are kept [default: ~/.local/share/capstan, or capstan-demo]
-    #[arg(long, env = "CAPSTAN_DATA_DIR", value_name = "DIR")]
-    pub data_dir: Option<PathBuf>,
-
-    /// The directory of Postgres's programs, such as initdb and pg_dump [default: the newest installed]
-    #[arg(long, env = "CAPSTAN_POSTGRES_BIN", value_name = "DIR")]
-    pub postgres_bin: Option<PathBuf>,
-}
-
-impl Installation {
-    /// `None` means the private Postgres.
-    pub fn database_url(&self) -> Option<&str> {
-        self.database_url.as_deref().filter(|url| !url.is_empty())
-    }
-
-    pub fn data_dir(&self) -> anyhow::Result<PathBuf> {
-        if let Some(chosen) = &self.data_dir {
-            return Ok(chosen.clone());
+    #[test]
+    fn every_setting_has_a_flag_a_variable_a_line_of_help_and_a_row_in_the_manual() {
+        let mut cli = super::Cli::command();
+        cli.build();
+        let settings = cli.find_subcommand("serve").unwrap().get_arguments();
+        for setting in settings.filter(|setting| setting.get_id() != "help") {
+            let (flag, variable) = (setting.get_long().unwrap(), setting.get_env().unwrap().display());
+            assert!(setting.get_help().is_some(), "{flag}");
+            let row = format!("| `--{flag}` | `{variable}` |");
+            assert!(include_str!("../../../docs/operations.md").contains(&row), "{row}");
         }
-        let share = env::var_os("XDG_DATA_HOME")
-            .map(PathBuf::from)
-            .filter(|path| path.is_absolute())
-            .or_else(|| Some(env::home_dir()?.join(".local/share")))
-            .context("there is no home directory to keep data in; give --data-dir")?;
-        Ok(share.join(if self.demo { "capstan-demo" } else { "capstan" }))
     }
 }

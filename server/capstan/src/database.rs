@@ -9,7 +9,7 @@ use sqlx::{ConnectOptions, Connection, PgPool};
 use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
-use crate::cli::Installation;
+use crate::installation::Installation;
 use crate::private_postgres::{PrivatePostgres, Purpose};
 use crate::schema;
 
@@ -76,9 +76,11 @@ async fn try_connection(options: &PgConnectOptions) -> Result<()> {
         Some(directory) => directory.display().to_string(),
         None => format!("{}:{}", options.get_host(), options.get_port()),
     };
+    const ADVICE: &str =
+        "Check that it is running, and the host, user, password and database in DATABASE_URL";
     match timeout(CONNECT_WITHIN, options.connect()).await {
         Ok(Ok(connection)) => Ok(connection.close().await?),
-        Ok(Err(error)) => bail!("cannot connect to Postgres at {place}: {error}"),
-        Err(_) => bail!("Postgres at {place} did not answer within {CONNECT_WITHIN:?}"),
+        Ok(Err(error)) => bail!("cannot connect to Postgres at {place}: {error}. {ADVICE}"),
+        Err(_) => bail!("Postgres at {place} did not answer within {CONNECT_WITHIN:?}. {ADVICE}"),
     }
 }

@@ -3,6 +3,7 @@
 use std::io::{IsTerminal, stderr};
 
 use tracing_subscriber::EnvFilter;
+use tracing_subscriber::filter::ParseError;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum LogFormat {
@@ -12,10 +13,12 @@ pub enum LogFormat {
     Json,
 }
 
+pub fn check_filter(filter: &str) -> Result<String, ParseError> {
+    EnvFilter::try_new(filter).map(|_| filter.to_owned())
+}
+
 impl LogFormat {
-    pub fn start(self) {
-        let filter =
-            EnvFilter::try_from_env("CAPSTAN_LOG").unwrap_or_else(|_| EnvFilter::new("info,sqlx=warn"));
+    pub fn start(self, filter: &str) {
         let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(stderr);
         match self {
             Self::Text => logs.with_ansi(stderr().is_terminal()).init(),

@@ -6,6 +6,7 @@ mod commands;
 mod connections;
 mod database;
 mod demo;
+mod installation;
 mod jobs;
 mod limits_file;
 mod logging;
@@ -23,7 +24,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use crate::cli::{Cli, People, Token};
+use crate::cli::{Cli, Command, People, Token};
 use crate::logging::LogFormat;
 
 #[global_allocator]
@@ -31,18 +32,19 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 #[tokio::main]
 async fn main() -> ExitCode {
-    let cli = Cli::parse();
-    let logs = if let Cli::Serve(options) = &cli { options.log_format } else { LogFormat::Text };
-    logs.start();
-    let outcome = match cli {
-        Cli::Serve(options) => serve::run(options).await,
-        Cli::People(People::Add { person, role }) => commands::add_person(&person, &role).await,
-        Cli::People(People::Link(person)) => commands::link_person(&person).await,
-        Cli::Token(Token::Create { person, name }) => commands::create_token(&person, &name).await,
-        Cli::Backup(options) => backup::backup(&options).await,
-        Cli::Restore(options) => backup::restore(&options).await,
-        Cli::LimitsFile(command) => return limits_file::run(command).await,
-        Cli::Quota(options) => smoke::run(&options),
+    let Cli { command, log } = Cli::parse();
+    let logs = if let Command::Serve(options) = &command { options.log_format } else { LogFormat::Text };
+    logs.start(&log);
+    let outcome = match command {
+        Command::Serve(options) => serve::run(options).await,
+        Command::People(People::Add { person, role }) => commands::add_person(&person, &role).await,
+        Command::People(People::Link(person)) => commands::link_person(&person).await,
+        Command::Token(Token::Create { person, name }) => commands::create_token(&person, &name).await,
+        Command::Backup(options) => backup::backup(&options).await,
+        Command::Restore(options) => backup::restore(&options).await,
+        Command::LimitsFile(command) => return limits_file::run(command).await,
+        Command::Quota(options) => smoke::run(&options),
+        Command::Completions { shell } => cli::print_completions(shell),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -1,6 +1,6 @@
 //! `GET /metrics`, for Prometheus. Its token is a setting, so that a scrape needs no database.
 
-use std::env;
+use std::ffi::OsStr;
 
 use anyhow::{Result, ensure};
 use axum::Router;
@@ -23,9 +23,8 @@ const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset
 pub struct Access(Option<blake3::Hash>);
 
 impl Access {
-    pub fn from_env() -> Result<Self> {
-        let token = env::var_os(VARIABLE).unwrap_or_default();
-        let token = token.as_encoded_bytes().trim_ascii();
+    pub fn by(token: Option<&OsStr>) -> Result<Self> {
+        let token = token.unwrap_or_default().as_encoded_bytes().trim_ascii();
         if token.is_empty() {
             return Ok(Self(None));
         }

@@ -10,26 +10,37 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Error, Result, bail};
 use capstan_admin::SecretKey;
 use capstan_engine::Secret;
+use clap::Args;
 use tempfile::NamedTempFile;
 
-use crate::cli::Installation;
+use crate::installation::Installation;
 
-/// It has no flag, since any local user can read a command line.
 const VARIABLE: &str = "CAPSTAN_SECRET_KEY";
 const FILE_NAME: &str = "secret-key";
 
+#[derive(Args)]
+pub struct KeySettings {
+    /// The key that encrypts upstreams' credentials. Prefer the variable or the file: other users can see flags
+    #[arg(long, env = VARIABLE, value_name = "KEY", hide_env_values = true)]
+    secret_key: Option<OsString>,
+
+    /// A file that holds that key [default: `secret-key`, made in the data directory]
+    #[arg(long, env = "CAPSTAN_SECRET_KEY_FILE", value_name = "FILE")]
+    secret_key_file: Option<PathBuf>,
+}
+
 pub enum Source {
-    Variable(OsString),
+    Given(OsString),
     Chosen(PathBuf),
     /// In the data directory, where a server makes it if it is missing.
     Usual(PathBuf),
 }
 
 impl Source {
-    pub fn of(chosen: Option<&Path>, installation: &Installation) -> Result<Self> {
-        Ok(match (std::env::var_os(VARIABLE), chosen) {
+    pub fn of(settings: &KeySettings, installation: &Installation) -> Result<Self> {
+        Ok(match (&settings.secret_key, &settings.secret_key_file) {
             (Some(_), Some(_)) => bail!("give {VARIABLE} or --secret-key-file, not both"),
-            (Some(text), None) => Self::Variable(text),
+            (Some(text), None) => Self::Given(text.clone()),
             (None, Some(path)) => Self::Chosen(path.to_owned()),
             (None, None) => Self::Usual(installation.data_dir().with_context(advice)?.join(FILE_NAME)),
         })
@@ -55,7 +66,7 @@ impl Source {
 
     fn read(&self) -> Result<SecretKey> {
         match self {
-            Self::Variable(text) => {
+            Self::Given(text) => {
                 SecretKey::parse(&text.to_string_lossy()).map_err(Error::msg).context(VARIABLE)
             }
             Self::Chosen(path) | Self::Usual(path) => read(path),
@@ -67,7 +78,7 @@ impl Source {
 impl fmt::Display for Source {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Variable(_) => f.write_str(VARIABLE),
+            Self::Given(_) => f.write_str(VARIABLE),
             Self::Chosen(path) | Self::Usual(path) => path.display().fmt(f),
         }
     }

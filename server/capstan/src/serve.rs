@@ -12,9 +12,10 @@ use capstan_gateway::Gateway;
 use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
-use crate::cli::{Installation, Serve};
+use crate::cli::Serve;
 use crate::connections::{Connections, Socket};
 use crate::database::Database;
+use crate::installation::Installation;
 use crate::jobs::Jobs;
 use crate::private_postgres::Purpose;
 use crate::public_url::PublicUrl;
@@ -30,11 +31,11 @@ pub async fn run(options: Serve) -> Result<()> {
     // A signal during start-up must still stop Postgres.
     let signals = Signals::listen()?;
     let site = Site::find(options.site_dir.as_deref())?;
-    let scrapers = metrics::Access::from_env()?;
+    let scrapers = metrics::Access::by(options.metrics_token.as_deref())?;
     let socket = Socket::bind(&options)?;
     let address = socket.address()?;
     let public_url = options.installation.public_url.clone().unwrap_or(PublicUrl::of_listener(address));
-    let secret_key = Source::of(options.secret_key_file.as_deref(), &options.installation)?.read_or_make()?;
+    let secret_key = Source::of(&options.key, &options.installation)?.read_or_make()?;
 
     let node = tokio::select! {
         node = Node::start(&options.installation, &public_url, secret_key) => node?,

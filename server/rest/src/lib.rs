@@ -93,7 +93,7 @@ pub fn router(admin: Admin) -> Router {
         .with_state(admin.clone());
     for_programs
         .route_layer(strict)
-        .route("/api/openapi.json", openapi::serve(&document))
+        .merge(openapi::router(document))
         .method_not_allowed_fallback(failure::no_such_method)
         .route("/api/{*unknown}", any(failure::no_such_route))
         .route("/v1/{*unknown}", any(failure::no_such_route))

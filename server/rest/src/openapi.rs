@@ -1,12 +1,18 @@
 //! The OpenAPI document, generated from the routes.
 
-use axum::Json;
-use axum::routing::{MethodRouter, get};
+use std::sync::Arc;
+
+use axum::http::HeaderValue;
+use axum::http::header::CONTENT_SECURITY_POLICY;
+use axum::routing::get;
+use axum::{Json, Router};
 use capstan_admin::Admin;
 use capstan_contract::{LiveEvent, Problem};
+use tower_http::set_header::SetResponseHeaderLayer;
 use utoipa::OpenApi as _;
 use utoipa::openapi::security::{HttpAuthScheme, HttpBuilder, SecurityScheme};
 use utoipa::openapi::{Content, OpenApi, Ref, RefOr, ResponseBuilder};
+use utoipa_swagger_ui::{Config, SwaggerUi};
 
 use crate::failure::PROBLEM_JSON;
 
@@ -53,7 +59,15 @@ pub fn document(routes: OpenApi) -> OpenApi {
     document
 }
 
-pub fn serve(document: &OpenApi) -> MethodRouter<Admin> {
-    let document = std::sync::Arc::new(document.clone());
-    get(async move || Json(document))
+/// The document, and Swagger UI on it. That page may reach no other host.
+pub fn router(document: OpenApi) -> Router<Admin> {
+    const PATH: &str = "/api/openapi.json";
+    const POLICY: &str = "default-src 'self'; img-src 'self' data:; style-src 'self' 'unsafe-inline'; \
+                          frame-ancestors 'none'";
+    let reference =
+        SwaggerUi::new("/api/docs").config(Config::from(PATH).use_base_layout().validator_url("none"));
+    let document = Arc::new(document);
+    Router::from(reference)
+        .layer(SetResponseHeaderLayer::overriding(CONTENT_SECURITY_POLICY, HeaderValue::from_static(POLICY)))
+        .route(PATH, get(async move || Json(document)))
 }

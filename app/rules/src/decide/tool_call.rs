@@ -8,7 +8,7 @@ use crate::conversation::{self, Conversation};
 use crate::creation::{self, Novelty};
 use crate::credit::{self, Credit};
 use crate::ledger::Ledger;
-use crate::repeat::{self, Repeat, Seen};
+use crate::repeat::{self, Seen};
 use crate::tally::{self, Traffic};
 use crate::words::grouped;
 use crate::{
@@ -65,7 +65,9 @@ pub(super) fn decide(call: &Call, ledger: &mut Ledger) -> Decision {
         if call.asked.in_reply { Checks::default() } else { Checks::for_any_request(call, ledger) };
     match repeat::look_up(ledger, call) {
         Seen::New => {}
-        Seen::Again(earlier) => return replayed(call, checks, earlier, ledger),
+        Seen::Again(earlier) => {
+            return again(call, checks, ledger, |ledger| repeat::note(ledger, call, Some(earlier)));
+        }
         Seen::OnAnotherCall => {
             return Decision::refuse(
                 call.id,
@@ -76,7 +78,8 @@ pub(super) fn decide(call: &Call, ledger: &mut Ledger) -> Decision {
     }
 
     if let Some(round) = continuation::find(ledger, call) {
-        return continued(call, checks, round, ledger);
+        let decision = again(call, checks, ledger, |ledger| continuation::spend(ledger, call));
+        return if decision.is_allowed() { Decision { round, ..decision } } else { decision };
     }
 
     let credit = credit::find(ledger, call);
@@ -140,19 +143,11 @@ pub(super) fn decide(call: &Call, ledger: &mut Ledger) -> Decision {
     decision
 }
 
-/// Rate limits apply again; caps do not.
-fn replayed(call: &Call, checks: Checks, earlier: Repeat, ledger: &mut Ledger) -> Decision {
+/// A repeat or a continuation of a call that was allowed. It meets rate limits again, and no caps.
+fn again(call: &Call, checks: Checks, ledger: &mut Ledger, use_up: impl FnOnce(&mut Ledger)) -> Decision {
     checks.refuse(call.id, ledger).unwrap_or_else(|| {
-        repeat::note(ledger, call, Some(earlier));
+        use_up(ledger);
         Decision { replayed: true, ..checks.take(call.id, ledger) }
-    })
-}
-
-/// Like a repeat of a lost reply, it meets rate limits again and no caps, and is recorded as one.
-fn continued(call: &Call, checks: Checks, round: u8, ledger: &mut Ledger) -> Decision {
-    checks.refuse(call.id, ledger).unwrap_or_else(|| {
-        continuation::spend(ledger, call);
-        Decision { replayed: true, round, ..checks.take(call.id, ledger) }
     })
 }
 

@@ -4,155 +4,22 @@
 //! the run is void: the store fetches those and runs them again. So the list of what a request
 //! touches is never written apart from the rule that touches it, and the two cannot disagree.
 
+mod cell;
+mod store;
+
 use std::cell::RefCell;
 use std::sync::Arc;
 
 use chrono::TimeDelta;
-use foldhash::{HashMap, HashSet};
-use serde::{Deserialize, Serialize};
+use foldhash::HashMap;
 use uuid::Uuid;
 
-use crate::continuation::Continuations;
-use crate::conversation::Conversation;
-use crate::counter::Counter;
-use crate::creation::{Allowances, Known, Novelty};
-use crate::credit::Credits;
-use crate::decide::{Reservation, SpanState, Told};
-use crate::held_call::Desk;
-use crate::repeat::Repeat;
-use crate::reported::Reported;
+pub(crate) use self::cell::CellValue;
+pub use self::cell::{Cell, Key};
+pub use self::store::{Cells, Effects, Facts, Needs};
+use crate::creation::Novelty;
 use crate::tally::{Tally, TallyQuery, UsageItem};
 use crate::{Approval, CallRecord, Charge, Listeners, Notice, TenantId, Time, Usage, UsageRecord, window};
-
-/// Names a cell: what is counted, and for whom.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Key {
-    pub series: String,
-    pub subject: String,
-}
-
-impl Key {
-    pub(crate) fn new(series: impl Into<String>, subject: impl Into<String>) -> Self {
-        Self { series: series.into(), subject: subject.into() }
-    }
-}
-
-/// A small piece of state. It carries its own deadlines, so sweeping it away changes no decision.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(transparent)]
-pub struct Cell(Contents);
-
-pub(crate) trait CellValue: Sized {
-    fn within(cell: &Cell) -> Option<&Self>;
-    fn into_cell(self) -> Cell;
-}
-
-macro_rules! cell_values {
-    ($($(#[$meta:meta])* $name:ident),+) => {
-        #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-        enum Contents { $($(#[$meta])* $name($name)),+ }
-
-        $(impl CellValue for $name {
-            fn within(cell: &Cell) -> Option<&Self> {
-                if let Contents::$name(value) = &cell.0 { Some(value) } else { None }
-            }
-
-            fn into_cell(self) -> Cell {
-                Cell(Contents::$name(self))
-            }
-        })+
-    };
-}
-cell_values!(
-    Continuations,
-    Counter,
-    Conversation,
-    Credits,
-    Desk,
-    Known,
-    #[serde(alias = "Replay")]
-    Repeat,
-    Reported,
-    Reservation,
-    SpanState,
-    Told
-);
-
-/// What a store has fetched. `None` records that there is no such thing.
-#[derive(Debug, Default)]
-pub struct Facts {
-    pub cells: HashMap<Key, Option<Cell>>,
-    pub approvals: HashMap<Uuid, Option<Approval>>,
-    pub tallies: HashMap<TallyQuery, Vec<(String, i64)>>,
-    pub usage: HashMap<TallyQuery, Vec<(UsageItem, Usage)>>,
-    /// For a key, the cell that comes next in its series.
-    pub successors: HashMap<Key, Option<Cell>>,
-    /// There are no cells to fetch: one that is not here does not exist.
-    pub complete: bool,
-    /// Not fetched, but kept by whoever runs the rules. With none, a key may create without bound.
-    pub allowances: Option<Allowances>,
-}
-
-impl Facts {
-    /// For when they cannot be brought up to date.
-    pub fn forget(&mut self) {
-        *self = Self { allowances: self.allowances.take(), ..Self::default() };
-    }
-
-    /// Brings these facts up to date with effects that the store has committed.
-    pub fn absorb(&mut self, effects: Effects) {
-        self.cells.extend(effects.cells.into_iter().map(|(key, (cell, _))| (key, Some(cell))));
-        if let Some(allowances) = &mut self.allowances {
-            allowances.extend(effects.allowances);
-        }
-        self.keep_only_cells();
-    }
-
-    /// For when the cells are brought up to date. The rest is fetched again.
-    pub fn keep_only_cells(&mut self) {
-        self.approvals.clear();
-        self.tallies.clear();
-        self.usage.clear();
-        self.successors.clear();
-    }
-}
-
-#[derive(Debug, Default)]
-pub struct Needs {
-    pub cells: HashSet<Key>,
-    pub approvals: HashSet<Uuid>,
-    pub tallies: HashSet<TallyQuery>,
-    pub usage: HashSet<TallyQuery>,
-    pub successors: HashSet<Key>,
-}
-
-impl Needs {
-    fn is_empty(&self) -> bool {
-        let Self { cells, approvals, tallies, usage, successors } = self;
-        cells.len() + approvals.len() + tallies.len() + usage.len() + successors.len() == 0
-    }
-}
-
-/// Each with the time after which it may be swept away.
-pub type Cells = HashMap<Key, (Cell, Time)>;
-
-/// What a store must write, all or nothing.
-#[derive(Debug, Default)]
-pub struct Effects {
-    pub cells: Cells,
-    pub approvals: HashMap<Uuid, Approval>,
-    /// For the approvals that are new, the call's arguments as JSON.
-    pub held_arguments: HashMap<Uuid, Arc<str>>,
-    /// Amounts to add.
-    pub tallies: HashMap<Tally, i64>,
-    pub usage_tallies: HashMap<Tally<UsageItem>, Usage>,
-    pub calls: Vec<CallRecord>,
-    pub usage_records: Vec<UsageRecord>,
-    pub tenants_seen: HashSet<TenantId>,
-    pub notices: Vec<Notice>,
-    /// Those that were drawn on. They are not stored.
-    pub allowances: Allowances,
-}
 
 /// One run of the rules at one moment. Each request sees the effects of those before it.
 pub struct Ledger<'a> {

@@ -17,8 +17,8 @@ use crate::private_postgres::{Purpose, installation};
 use crate::secret_key::Source;
 
 pub async fn run(options: &Restore) -> Result<()> {
-    let Restore { file, secret_key_file, installation } = options;
-    let source = Source::of(secret_key_file.as_deref(), installation)?;
+    let Restore { file, key, installation } = options;
+    let source = Source::of(key, installation)?;
     let key = source.read_if_there()?;
     let tools = Tools::new(installation::to_restore(installation.postgres_bin.as_deref())?);
     let archive = Archive::open(file, &tools).await?;

@@ -1,6 +1,5 @@
 //! The server that a command talks to, and its refusals in a terminal's terms.
 
-use std::env;
 use std::path::Path;
 use std::time::Duration;
 
@@ -18,9 +17,13 @@ const YAML: &str = "application/yaml";
 
 #[derive(Args)]
 pub struct Remote {
-    /// The server's address. CAPSTAN_TOKEN holds a personal API token for it
+    /// The server's address
     #[arg(long, env = "CAPSTAN_URL", value_name = "URL")]
     url: Option<PublicUrl>,
+
+    /// A personal API token for it. Prefer the variable: other users can see flags
+    #[arg(long, env = "CAPSTAN_TOKEN", hide_env_values = true)]
+    token: Option<String>,
 }
 
 impl Remote {
@@ -44,9 +47,7 @@ impl Remote {
 
     fn request(&self, method: Method, path: &str) -> Result<RequestBuilder, Failure> {
         let missing = |what: &str| Err(Failure(Exit::Usage, format!("set {what}")));
-        // The token has no flag, which would show it in the list of processes.
-        let token = env::var("CAPSTAN_TOKEN").unwrap_or_default();
-        match token.trim() {
+        match self.token.as_deref().unwrap_or_default().trim() {
             _ if self.url.is_none() => {
                 missing("CAPSTAN_URL to the server's address, such as https://capstan.example.com")
             }

@@ -81,6 +81,8 @@ async fn a_start_that_cannot_work_names_the_cause_and_never_the_password() {
     let taken = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let address = taken.local_addr().unwrap();
     capstan.refuses(&format!("serve --listen {address}"), &format!("cannot listen on {address}")).await;
+    capstan.refuses(&format!("serve --listen {address}"), "choose another address with --listen").await;
+    capstan.refuses("serve --log sqlx=loud", "invalid value 'sqlx=loud' for '--log").await;
     capstan.refuses("serve --public-url example.com", "such as https://").await;
     capstan.refuses("serve --site-dir nowhere", "holds no built console").await;
     fs::write(capstan.home().join("file"), "").unwrap();
@@ -91,9 +93,24 @@ async fn a_start_that_cannot_work_names_the_cause_and_never_the_password() {
         ("mysql://me:hunter2@localhost/db", "DATABASE_URL must look like"),
         ("postgres://me:hunter2@localhost:port/db", "DATABASE_URL must look like"),
         (&no_socket, "cannot connect to Postgres at"),
+        (&no_socket, "Check that it is running"),
     ] {
         let capstan = Capstan::new().with("DATABASE_URL", url);
         assert!(!capstan.refuses("serve", cause).await.contains("hunter2"));
         assert!(!capstan.run("serve --help").await.contains("hunter2"));
+    }
+}
+
+#[tokio::test]
+async fn help_shows_no_secret_and_completions_know_the_flags() {
+    let mut capstan = Capstan::new();
+    for name in ["CAPSTAN_SECRET_KEY", "CAPSTAN_METRICS_TOKEN", "CAPSTAN_TOKEN"] {
+        capstan = capstan.with(name, "hunter2");
+    }
+    for command in ["serve", "restore", "export"] {
+        assert!(!capstan.run(&format!("{command} --help")).await.contains("hunter2"));
+    }
+    for shell in ["bash", "zsh", "fish"] {
+        assert!(capstan.run(&format!("completions {shell}")).await.contains("drain-seconds"));
     }
 }

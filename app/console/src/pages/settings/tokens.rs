@@ -50,7 +50,10 @@ view! { <Table label="Tokens" columns=COLUMNS>{rows}</Table> }.into_any()
     };
     view! {
         <Card title="API tokens" about="A token acts as you, with your role."
-            actions=move || view! { <Button glyph=Glyph::Plus on_click=move || steps.open(Step::Create)>"New token"</Button> }>
+            actions=move || view! {
+                <ButtonLink href="/api/docs/" attr:target="_blank">"API reference"</ButtonLink>
+                <Button glyph=Glyph::Plus on_click=move || steps.open(Step::Create)>"New token"</Button>
+            }>
             {table}
         </Card>
         {move || steps.current().map(dialog)}
