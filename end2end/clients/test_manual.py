@@ -75,8 +75,7 @@ def readme(reader, first_run, install, client, refusal, authorize):
     reader.capstan.api("PUT", "/agents/support/limits", {"budgets": [nothing]})
     with pytest.raises(AssertionError) as failure:
         reader.python(client)
-    for part in refusal.split("…"):
-        assert part.strip() in str(failure.value)
+    assert refusal in str(failure.value)
     reader.capstan.api("PUT", "/agents/support/limits", {"budgets": [nothing | {"limit": 5}]})
     assert models.TEXT in reader.python(client)
     assert '"allow"' in reader.shell(authorize)
@@ -91,10 +90,11 @@ def api(reader, tour, problem, quota_status, price_import):
     status = httpx2.get(f"{url}/v1/status/quotas?tenant_id=acme", headers=token).json()
     assert fields_of(json.loads(quota_status)) <= fields_of(status)
 
-    price = {"litellm_provider": "openai", "mode": "chat", "input_cost_per_token": 1e-6, "output_cost_per_token": 0}
-    (reader.home / "model_prices_and_context_window.json").write_text(json.dumps({"new-model": price}))
+    price = {"mode": "chat", "input_cost_per_token": 1e-6, "output_cost_per_token": 0}
+    prices = {f"new-{maker}": price | {"litellm_provider": maker} for maker in ["openai", "anthropic"]}
+    (reader.home / "model_prices_and_context_window.json").write_text(json.dumps(prices))
     reader.shell(price_import)
-    assert "new-model" in reader.shell("api /api/prices")
+    assert "new-anthropic" in reader.shell("api /api/prices")
 
 
 def approvals(reader, wait):
@@ -107,7 +107,8 @@ def approvals(reader, wait):
                 return admin("POST", f"/approvals/{held['id']}/approve")
 
     threading.Thread(target=approve).start()
-    assert json.loads(reader.shell(wait))["approval"]["status"] == "released"
+    decision = json.loads(reader.shell(wait))
+    assert (decision["decision"], bool(decision["approval"])) == ("allow", True)
 
 
 def audit(reader, restore):
@@ -144,7 +145,8 @@ def exceptions(reader, document):
 
 def gates(reader, document, run):
     reader.save("PUT", "/agents/support/limits", document)
-    reader.shell("""curl $CAPSTAN/v1/usage -H "Authorization: Bearer $KEY" -d '{"model": "m", "input_tokens": 50000}'""")
+    spent = {"model": "m", "input_tokens": 50_000}
+    httpx2.post(f"{reader.capstan.url}/v1/usage", json=spent, headers=bearing(reader.env["KEY"]))
     replies = reader.shell(f"{{\n{run}}} | jq -c .").splitlines()
     assert list(map(json.loads, replies)) == list(map(json.loads, re.findall(r"^# (.*)", run, re.MULTILINE)))
 
@@ -159,7 +161,9 @@ def gateway(reader, clients):
 
 def as_claude_code(reader, server):
     """The address and headers that Claude Code makes of an entry in its settings."""
-    headers = {name: re.sub(r"\$\{?CAPSTAN_KEY}?", reader.env["KEY"], it) for name, it in server["headers"].items()}
+    headers = {
+        name: re.sub(r"\$\{?CAPSTAN_KEY}?", reader.env["KEY"], it) for name, it in server["headers"].items()
+    }
     return {"url": reader.filled_in(server["url"], {}), "headers": headers}
 
 
@@ -181,7 +185,9 @@ def limits_as_code(reader, commands, file, plan, mistake):
 
     def run(verb, text):
         (reader.home / "capstan.yaml").write_text(text)
-        return reader.shell(f"CAPSTAN_URL=$CAPSTAN CAPSTAN_TOKEN=$TOKEN capstan {verb} capstan.yaml 2>&1 || true")
+        return reader.shell(
+            f"CAPSTAN_URL=$CAPSTAN CAPSTAN_TOKEN=$TOKEN capstan {verb} capstan.yaml 2>&1 || true"
+        )
 
     assert "Applied" in run("apply", re.sub(r"tenants:.*?\n\n", "", file, flags=re.DOTALL))
     assert run("plan", file.replace("limit: 20", "limit: 10")).startswith(plan.split(", as plan")[0])
@@ -193,8 +199,14 @@ def mcp(reader, settings):
         reader.capstan.api("PUT", "/upstreams/stripe", {"kind": "mcp", "url": f"{url}/mcp"})
         server = as_claude_code(reader, json.loads(settings)["mcpServers"]["stripe"])
         server["headers"]["accept"] = "application/json, text/event-stream"
-        hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "a", "version": "1"}}
-        reply = httpx2.post(**server, json={"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello})
+        hello = {
+            "protocolVersion": "2025-11-25",
+            "capabilities": {},
+            "clientInfo": {"name": "a", "version": "1"},
+        }
+        reply = httpx2.post(
+            **server, json={"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello}
+        )
     assert '"shop"' in reply.text
 
 
@@ -229,7 +241,10 @@ def operations(reader, start, own_postgres, own_key):
     reader.shell(f"export CAPSTAN_DATA_DIR=another\n{start}{own_key}")
     socket = f"{reader.home}/.local/share/capstan/postgres/data"
     (url,) = re.findall(r"'(postgres://.*)'", own_postgres)
-    changes = {url: f"postgres://capstan@localhost:5432/postgres?host={socket}", "0.0.0.0:3000": "127.0.0.1:0"}
+    changes = {
+        url: f"postgres://capstan@localhost:5432/postgres?host={socket}",
+        "0.0.0.0:3000": "127.0.0.1:0",
+    }
     reader.shell(own_postgres, changes | {"capstan.example.com": "localhost"})
 
 
@@ -254,13 +269,16 @@ def single_sign_on(reader, set_up, way_back_in):
         return JSONResponse(endpoints | kinds | signing)
 
     with servers.serving(Starlette(routes=[Route("/{any:path}", describe)])) as url:
-        assert json.loads(reader.shell(set_up, {"https://login.example.com": url}))["admin_groups"] == ["platform"]
+        assert json.loads(reader.shell(set_up, {"https://login.example.com": url}))["admin_groups"] == [
+            "platform"
+        ]
     assert "/welcome/" in reader.shell(way_back_in)
 
 
 def tenants(reader, document, check, smoke):
     reader.save("PUT", "/quotas", document)
-    assert json.loads(reader.shell(check))["limit"]["used"] == 1048576
+    reader.shell(check)
+    assert reader.shell("api /v1/status/quotas?tenant_id=acme | jq .dimensions.storage.used") == "1048576\n"
     assert "storage" in reader.shell(smoke)
 
 
@@ -278,4 +296,4 @@ provider.get_tracer("manual").start_span("chat", attributes=usage).end()
 
 
 def upstreams(reader, add_and_test):
-    assert '"ok":true' in reader.shell(add_and_test, {"https://api.openai.com": reader.provider, "…": "key"})
+    assert "It works" in reader.shell(add_and_test, {"https://api.openai.com": reader.provider, "…": "key"})

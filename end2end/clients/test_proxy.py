@@ -15,8 +15,12 @@ from starlette.responses import StreamingResponse
 from support import servers
 from support.capstan import ADMIN, ROOT, bearing, cap, process, serve
 
-CERTIFICATE = "req -x509 -newkey rsa:2048 -nodes -days 1 -subj /CN=capstan -addext subjectAltName=IP:127.0.0.1"
-BUFFERS = " ".join(f"{kind}_temp_path {kind};" for kind in ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"])
+CERTIFICATE = (
+    "req -x509 -newkey rsa:2048 -nodes -days 1 -subj /CN=capstan -addext subjectAltName=IP:127.0.0.1"
+)
+BUFFERS = " ".join(
+    f"{kind}_temp_path {kind};" for kind in ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
+)
 
 
 @pytest.fixture(scope="module")
@@ -50,12 +54,16 @@ def test_a_browser_signs_in_saves_and_sees_a_count_move(proxied):
     link = capstan.api("POST", f"/people/{ADMIN}/link")["url"]
     secret = link.split("/")[-1]
     assert browser.get(link).status_code == 200
-    signed_in = browser.post("/api/session/link", json={"secret": secret, "password": "long enough a password"})
+    signed_in = browser.post(
+        "/api/session/link", json={"secret": secret, "password": "long enough a password"}
+    )
     assert "Secure" in signed_in.headers["set-cookie"]
 
     limits = {"call_caps": [cap("refund", 5)]}
     assert browser.put("/api/agents/live/limits", json=limits, headers=origin).status_code == 200
-    assert browser.put("/api/agents/live/limits", json={}, headers={"origin": "https://other.example"}).is_error
+    assert browser.put(
+        "/api/agents/live/limits", json={}, headers={"origin": "https://other.example"}
+    ).is_error
     with browser.stream("GET", "/api/live?agent=live") as stream:
         events = (json.loads(line[5:]) for line in stream.iter_lines() if line.startswith("data:"))
         counts = (event["agent"]["effective"][0]["used"] for event in events if "agent" in event)

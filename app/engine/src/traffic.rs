@@ -31,7 +31,8 @@ impl Engine {
             r#"SELECT place - 1 AS "place!", step AS "step!", amount AS "amount!"
                FROM unnest($1::text[]) WITH ORDINALITY AS wanted(scope, place),
                     LATERAL (SELECT date_part('epoch', slot - $2)::bigint / $3 AS step, sum(amount)::bigint AS amount
-                             FROM tallies WHERE scope = wanted.scope AND slot >= $2 AND strpos(item, $4) = 0
+                             FROM (SELECT slot, sum(amount) AS amount FROM tallies
+                                   WHERE scope = wanted.scope AND slot >= $2 AND strpos(item, $4) = 0 GROUP BY slot) slots
                              GROUP BY 1) sums"#,
             &scopes,
             from,

@@ -48,7 +48,9 @@ class Reader:
         return text
 
     def _run(self, *command):
-        done = subprocess.run(command, cwd=self.home, env=self.env, capture_output=True, text=True, timeout=120)
+        done = subprocess.run(
+            command, cwd=self.home, env=self.env, capture_output=True, text=True, timeout=120
+        )
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 

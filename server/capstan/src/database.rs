@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
-use sqlx::{ConnectOptions, Connection, PgPool};
+use sqlx::{ConnectOptions, Connection, Executor, PgPool};
 use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
@@ -48,6 +48,9 @@ impl Database {
             options.application_name(if purpose == Purpose::Serve { SERVER_NAME } else { COMMAND_NAME });
         try_connection(&options).await?;
         let pool = PgPoolOptions::new().max_connections(CONNECTIONS).acquire_timeout(ACQUIRE_WITHIN);
+        // On a large fleet, compiling a query for the meters takes longer than running it.
+        let pool =
+            pool.after_connect(|new, _| Box::pin(async { new.execute("SET jit = off").await.map(drop) }));
         Ok(Self { pool: pool.connect_lazy_with(options), private })
     }
 
