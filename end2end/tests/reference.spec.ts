@@ -1,7 +1,7 @@
 import { button } from "../support/console";
 import { expect, test } from "../support/fixtures";
 
-test("the API reference lists the routes and sends a request, with none to another host", async ({ open }) => {
+test("the API reference lists routes and tries one, with no outside request", async ({ open }) => {
   const settings = await open("/settings", "admin");
   const opened = settings.context().waitForEvent("page");
   await settings.getByRole("link", { name: "API reference" }).click();

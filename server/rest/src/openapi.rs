@@ -21,6 +21,7 @@ use crate::failure::PROBLEM_JSON;
     info(title = "Capstan", description = "Limits and approvals for AI agents."),
     components(schemas(Problem, LiveEvent)),
     security(("personal_token" = [])),
+    tags((name = "v1", description = "What agents call.")),
 )]
 struct Outline;
 
@@ -40,10 +41,11 @@ pub fn document(routes: OpenApi) -> OpenApi {
         .description("A problem document.")
         .content(PROBLEM_JSON, Content::new(Some(Ref::from_schema_name("Problem"))))
         .build();
-    for path in document.paths.paths.values_mut() {
+    for (address, path) in &mut document.paths.paths {
         for operation in
             [&mut path.get, &mut path.put, &mut path.post, &mut path.delete].into_iter().flatten()
         {
+            operation.tags = Some(vec![heading_of(address).to_owned()]);
             // OpenAPI requires a description of each response, and a route's summary has said it all.
             for response in operation.responses.responses.values_mut() {
                 if let RefOr::T(response) = response
@@ -59,13 +61,21 @@ pub fn document(routes: OpenApi) -> OpenApi {
     document
 }
 
+/// What the reference lists a route under.
+fn heading_of(path: &str) -> &str {
+    match path.strip_prefix("/api/") {
+        Some(rest) => rest.split('/').next().unwrap_or(rest),
+        None if path.starts_with("/v1/") => "v1",
+        None => "probes",
+    }
+}
+
 /// The document, and Swagger UI on it. That page may reach no other host.
 pub fn router(document: OpenApi) -> Router<Admin> {
     const PATH: &str = "/api/openapi.json";
     const POLICY: &str = "default-src 'self'; img-src 'self' data:; style-src 'self' 'unsafe-inline'; \
                           frame-ancestors 'none'";
-    let reference =
-        SwaggerUi::new("/api/docs").config(Config::from(PATH).use_base_layout().validator_url("none"));
+    let reference = SwaggerUi::new("/api/docs").config(Config::from(PATH).validator_url("none"));
     let document = Arc::new(document);
     Router::from(reference)
         .layer(SetResponseHeaderLayer::overriding(CONTENT_SECURITY_POLICY, HeaderValue::from_static(POLICY)))

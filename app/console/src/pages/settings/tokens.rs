@@ -50,11 +50,9 @@ view! { <Table label="Tokens" columns=COLUMNS>{rows}</Table> }.into_any()
     };
     view! {
         <Card title="API tokens" about="A token acts as you, with your role."
-            actions=move || view! {
-                <ButtonLink href="/api/docs/" attr:target="_blank">"API reference"</ButtonLink>
-                <Button glyph=Glyph::Plus on_click=move || steps.open(Step::Create)>"New token"</Button>
-            }>
+            actions=move || view! { <Button glyph=Glyph::Plus on_click=move || steps.open(Step::Create)>"New token"</Button> }>
             {table}
+            <CardFooter><TextLink href="/api/docs/" attr:target="_blank">"API reference"</TextLink></CardFooter>
         </Card>
         {move || steps.current().map(dialog)}
     }
