@@ -85,9 +85,12 @@ async function endurance() {
     const before = await bytes();
     return [[warmUp, { ...(await load(site, MINUTES * 60)), grown: (await bytes()) - before }]];
   });
+  // A machine's own speed can drift in that time, so the used server then meets a new one.
+  const pair = await race([{ ...site, name: "Afterward" }, { ...(await fleet(SPREAD)), name: "A new server" }]);
   const [ratio, rates] = [run.last / run.first, `${spread([run.first])} a second, then ${spread([run.last])}`];
   return [
     fact(`The first and last of ${MINUTES} minutes`, `${rates}: ${ratio.toFixed(2)}x`, "0.8x or more", ratio >= 0.8),
+    ...compare(pair, atLeast(0.8)),
     fact("Disk for a million calls, without WAL", `${(run.grown / run.allowed).toFixed(0)} MB`),
     resident(site, "Peak memory", "VmHWM", 150),
   ];
